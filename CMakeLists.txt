@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(Troupe VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# A folder may include only the folders before it.
+add_subdirectory(state)
+add_subdirectory(spec)
+add_subdirectory(drivers)
+add_subdirectory(actors)
+add_subdirectory(net)
+add_subdirectory(apps)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

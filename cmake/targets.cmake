@@ -1,0 +1,56 @@
+include_directories(${PROJECT_SOURCE_DIR})
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+
+# troupe_schema(NAME PROTOS file... [GRPC] [LINKS target...])
+# A library of the code generated from .proto files, which are named from the project's root.
+function(troupe_schema name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GRPC" "" "PROTOS;LINKS")
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  foreach(proto IN LISTS arg_PROTOS)
+    string(REGEX REPLACE "\\.proto$" "" stem ${generated}/${proto})
+    set(outputs ${stem}.pb.cc ${stem}.pb.h)
+    if(arg_GRPC)
+      list(APPEND outputs ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
+      set(grpc --grpc_out=${generated} --plugin=protoc-gen-grpc=${GRPC_PLUGIN})
+    endif()
+    add_custom_command(
+      OUTPUT ${outputs}
+      COMMAND ${PROTOC} -I. --cpp_out=${generated} --dependency_out=${stem}.d ${grpc} ${proto}
+      DEPFILE ${stem}.d
+      DEPENDS ${PROJECT_SOURCE_DIR}/${proto}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    list(APPEND sources ${outputs})
+  endforeach()
+  add_library(${name} STATIC ${sources})
+  target_compile_options(${name} PRIVATE -w)
+  target_link_libraries(${name} PUBLIC ${arg_LINKS} deps::protobuf)
+endfunction()
+
+# Sets `result` to the .cpp files beneath the given folders.
+function(troupe_sources result)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# troupe_library(NAME FOLDERS folder... [LINKS target...])
+function(troupe_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
+  troupe_sources(sources ${arg_FOLDERS})
+  add_library(${name} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  target_link_libraries(${name} PUBLIC ${arg_LINKS})
+  target_precompile_headers(${name} REUSE_FROM troupe_headers)
+endfunction()
+
+set(TROUPE_COMMON_HEADERS
+    <algorithm> <array> <atomic> <chrono> <filesystem> <functional> <map> <memory> <mutex>
+    <optional> <ranges> <set> <span> <string> <string_view> <thread> <unordered_map>
+    <unordered_set> <variant> <vector>
+    <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/status/statusor.h>
+    <absl/strings/str_cat.h> <absl/strings/str_format.h> <absl/strings/str_join.h>
+    <absl/strings/str_split.h> <spdlog/spdlog.h> <state/schema/records.pb.h>)
+
+add_library(troupe_headers OBJECT cmake/empty.cpp)
+target_precompile_headers(troupe_headers PRIVATE ${TROUPE_COMMON_HEADERS})
+add_dependencies(troupe_headers troupe_records)
