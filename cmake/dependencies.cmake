@@ -23,8 +23,7 @@ function(troupe_dependency name)
   target_link_libraries(deps::${name} INTERFACE ${shared})
 endfunction()
 
-troupe_dependency(absl absl_statusor absl_strings absl_str_format absl_time absl_flat_hash_map
-                  absl_flat_hash_set absl_btree absl_cleanup absl_random_random)
+troupe_dependency(absl absl_strings absl_time absl_flat_hash_map absl_flat_hash_set absl_cleanup)
 troupe_dependency(protobuf protobuf)
 troupe_dependency(grpc grpc++ libcares re2 zlib)
 troupe_dependency(re2 re2)
@@ -36,6 +35,7 @@ add_compile_definitions(SPDLOG_SHARED_LIB SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNA
 # Earlier releases lack safety fixes and the raft_step interface.
 pkg_check_modules(raft REQUIRED QUIET IMPORTED_TARGET GLOBAL raft>=0.22.1)
 
+find_package(tl-expected REQUIRED)
 find_library(CAF_CORE caf_core REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)

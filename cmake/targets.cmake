@@ -47,9 +47,7 @@ set(TROUPE_COMMON_HEADERS
     <algorithm> <array> <atomic> <chrono> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <ranges> <set> <span> <string> <string_view> <thread> <unordered_map>
     <unordered_set> <variant> <vector>
-    <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/status/statusor.h>
-    <absl/strings/str_cat.h> <absl/strings/str_format.h> <absl/strings/str_join.h>
-    <absl/strings/str_split.h> <spdlog/spdlog.h> <state/schema/records.pb.h>)
+    <tl/expected.hpp> <spdlog/spdlog.h> <state/schema/records.pb.h>)
 
 add_library(troupe_headers OBJECT cmake/empty.cpp)
 target_precompile_headers(troupe_headers PRIVATE ${TROUPE_COMMON_HEADERS})

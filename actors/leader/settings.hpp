@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "state/base/time.hpp"
+#include "state/records.hpp"
+
+namespace troupe::leader {
+
+// Named as in the agent config's `server` block.
+struct settings {
+  std::string region = "global";
+  duration min_heartbeat_ttl = std::chrono::seconds(10);
+  duration heartbeat_grace = std::chrono::seconds(10);
+  duration failover_heartbeat_ttl = std::chrono::minutes(5);
+  duration job_gc_threshold = std::chrono::hours(4);
+  duration eval_gc_threshold = std::chrono::hours(1);
+  duration batch_eval_gc_threshold = std::chrono::hours(24);
+  duration deployment_gc_threshold = std::chrono::hours(1);
+  duration node_gc_threshold = std::chrono::hours(24);
+  int job_tracked_versions = 6;
+  std::optional<pb::SchedulerConfig> default_scheduler_config;
+};
+
+}  // namespace troupe::leader

@@ -1,0 +1,1 @@
+troupe_library(troupe_drivers FOLDERS . LINKS troupe_spec)

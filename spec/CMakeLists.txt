@@ -1,0 +1,1 @@
+troupe_library(troupe_spec FOLDERS . LINKS troupe_state deps::re2)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "state/base/result.hpp"
+#include "state/schema/job.pb.h"
+
+namespace troupe::spec {
+
+// Fills every default and hands the job's update, reschedule and migrate blocks down to its groups.
+// Afterwards a group has `update` only if it rolls out, and `migrate` only if it is a service.
+void canonicalize(pb::Job& job);
+
+// Canonicalizes, validates, and refuses by name what Troupe cannot honour. The error lists every
+// problem, one to a line; the value lists warnings.
+result<std::vector<std::string>> admit(pb::Job& job);
+
+}  // namespace troupe::spec

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "state/records.hpp"
+
+namespace troupe::state {
+
+using record =
+    std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>,
+                 shared<pb::ScalingHistory>, shared<pb::Evaluation>, shared<pb::Deployment>,
+                 shared<pb::Placement>, shared<pb::Observation>, shared<pb::Node>,
+                 shared<pb::NodePool>, shared<pb::SchedulerConfig>>;
+
+// A record's whole new state, or its last state if it is erased.
+struct fact {
+  record value;
+  bool erased = false;
+};
+
+// Records that are stored together or not at all, in order.
+class change {
+ public:
+  // The returned record gets its indexes when the change is appended.
+  template <class Record>
+  shared<Record> put(Record value) {
+    shared<Record> kept = std::make_shared<Record>(std::move(value));
+    facts_.push_back({kept, false});
+    return kept;
+  }
+
+  template <class Record>
+  void erase(shared<Record> value) {
+    facts_.push_back({std::move(value), true});
+  }
+
+  // Gives the change its place in the order, and writes that into the records it puts.
+  void stamp(std::uint64_t index);
+
+  const std::vector<fact>& facts() const { return facts_; }
+  bool empty() const { return facts_.empty(); }
+  std::uint64_t index() const { return index_; }
+
+ private:
+  std::vector<fact> facts_;
+  std::uint64_t index_ = 0;
+};
+
+}  // namespace troupe::state

@@ -1,0 +1,23 @@
+add_library(troupe_test_main OBJECT support/main.cpp)
+target_precompile_headers(troupe_test_main PRIVATE ${TROUPE_COMMON_HEADERS}
+                          <boost/test/unit_test.hpp>)
+add_dependencies(troupe_test_main troupe_records)
+
+# troupe_suite(NAME FOLDER library...): the program test_NAME, from the tests beneath FOLDER.
+function(troupe_suite name folder)
+  troupe_sources(sources ${folder})
+  add_executable(test_${name} ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  target_link_libraries(test_${name} PRIVATE troupe_test_main Boost::unit_test_framework ${ARGN})
+  target_precompile_headers(test_${name} REUSE_FROM troupe_test_main)
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+troupe_suite(state state troupe_state)
+troupe_suite(spec spec troupe_spec)
+troupe_suite(drivers drivers troupe_drivers)
+troupe_suite(runtime actors/runtime troupe_runtime)
+troupe_suite(placer actors/placer troupe_placer)
+troupe_suite(leader actors/leader troupe_leader)
+troupe_suite(client actors/client troupe_client)
+troupe_suite(net net troupe_net)
+troupe_suite(cli apps/cli troupe_cli)
