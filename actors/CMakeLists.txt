@@ -1,4 +1,4 @@
-troupe_library(troupe_runtime FOLDERS runtime LINKS troupe_state ${CAF_CORE})
+troupe_library(troupe_runtime FOLDERS runtime LINKS troupe_state deps::caf)
 troupe_library(troupe_placer FOLDERS placer LINKS troupe_spec)
 troupe_library(troupe_leader FOLDERS allocation deployment evaluation job leader node registry
                LINKS troupe_runtime troupe_placer)

@@ -1,41 +1,44 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
 
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED COMPONENTS program_options url unit_test_framework)
 
-# Makes the target deps::NAME from pkg-config modules. The large C++ libraries are linked
-# statically, because loading their dozens of shared objects would dominate each CLI call.
+# troupe_dependency(NAME [STATIC library...] [SHARED library...] [NEEDS target...]) makes deps::NAME.
+# The large C++ libraries are static: loading their dozens of shared objects would dominate each
+# CLI call.
 function(troupe_dependency name)
-  pkg_check_modules(${name} REQUIRED QUIET ${ARGN})
-  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
-  foreach(library IN LISTS ${name}_STATIC_LIBRARIES)
-    if(library MATCHES "^(absl_.*|grpc.*|gpr|upb|address_sorting|protobuf|re2)$")
-      list(APPEND archives -l:lib${library}.a)
-    else()
-      list(APPEND shared ${library})
-    endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "STATIC;SHARED;NEEDS")
+  list(TRANSFORM arg_STATIC REPLACE "(.+)" "lib\\1.a")
+  foreach(library IN LISTS arg_STATIC arg_SHARED)
+    find_library(${library}_PATH ${library} REQUIRED)
+    list(APPEND paths ${${library}_PATH})
   endforeach()
-  if(archives)
-    list(JOIN archives "," archives)
-    target_link_libraries(deps::${name} INTERFACE "-Wl,--start-group,${archives},--end-group")
-  endif()
-  target_link_libraries(deps::${name} INTERFACE ${shared})
+  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
+  list(JOIN paths "," paths)
+  target_link_libraries(deps::${name} INTERFACE "$<LINK_GROUP:RESCAN,${paths}>" ${arg_NEEDS})
 endfunction()
 
-troupe_dependency(absl absl_strings absl_time absl_flat_hash_map absl_flat_hash_set absl_cleanup)
-troupe_dependency(protobuf protobuf)
-troupe_dependency(grpc grpc++ libcares re2 zlib)
-troupe_dependency(re2 re2)
-troupe_dependency(lmdb lmdb)
-troupe_dependency(crypto libcrypto)
-troupe_dependency(spdlog spdlog)
+# Abseil's many archives depend on each other; the linker takes what it needs.
+find_library(ABSL_BASE libabsl_base.a REQUIRED)
+cmake_path(GET ABSL_BASE PARENT_PATH absl_folder)
+file(GLOB absl_archives RELATIVE ${absl_folder} ${absl_folder}/libabsl_*.a)
+list(TRANSFORM absl_archives REPLACE "^lib(.+)\\.a$" "\\1")
+
+troupe_dependency(absl STATIC ${absl_archives})
+troupe_dependency(protobuf STATIC protobuf SHARED z)
+troupe_dependency(re2 STATIC re2)
+troupe_dependency(crypto SHARED ssl crypto)
+troupe_dependency(grpc STATIC grpc++ grpc gpr upb address_sorting SHARED cares
+                  NEEDS deps::protobuf deps::re2 deps::absl deps::crypto)
+troupe_dependency(lmdb SHARED lmdb)
+troupe_dependency(caf SHARED caf_core)
+troupe_dependency(spdlog SHARED spdlog fmt)
 add_compile_definitions(SPDLOG_SHARED_LIB SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)
 
 # Earlier releases lack safety fixes and the raft_step interface.
 pkg_check_modules(raft REQUIRED QUIET IMPORTED_TARGET GLOBAL raft>=0.22.1)
 
-find_package(tl-expected REQUIRED)
-find_library(CAF_CORE caf_core REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
