@@ -1,0 +1,113 @@
+// Where records lie in the LMDB file. Changing any of this changes the format version.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "state/records.hpp"
+#include "state/store/lmdb.hpp"
+#include "state/store/store.hpp"
+
+namespace troupe::state {
+
+struct store::tables {
+  std::unique_ptr<lmdb::environment> file;
+};
+
+struct snapshot::transaction : lmdb::transaction {};
+
+namespace layout {
+
+constexpr std::uint64_t format_version = 1;
+
+// Log entries name tables by these numbers, so new ones go last. JOB is namespace, NUL, job ID.
+enum table : std::uint8_t {
+  raft_log,             // entry number -> entry; this server's own
+  raft_state,           // name -> value; this server's own
+  indexes,              // a table's name, or last_change -> the index of its last change
+  heads,                // JOB
+  versions,             // JOB NUL revision
+  sources,              // JOB NUL revision
+  scaling,              // JOB
+  evaluations,          // JOB NUL ID
+  deployments,          // JOB NUL ID
+  placements,           // JOB NUL ID
+  observations,         // JOB NUL ID
+  nodes,                // ID
+  pools,                // name
+  settings,             // scheduler_key
+  evaluation_jobs,      // ID -> JOB
+  deployment_jobs,      // ID -> JOB
+  allocation_jobs,      // ID -> JOB
+  allocations_by_node,  // node ID NUL ID -> JOB
+  active_jobs,          // JOB -> nothing
+  due_jobs,             // JOB -> collect_at
+};
+
+constexpr std::array<std::string_view, due_jobs + 1> table_names = {
+    "raft_log",        "raft_state",      "indexes",
+    "heads",           "versions",        "sources",
+    "scaling",         "evaluations",     "deployments",
+    "placements",      "observations",    "nodes",
+    "pools",           "settings",        "evaluation_jobs",
+    "deployment_jobs", "allocation_jobs", "allocations_by_node",
+    "active_jobs",     "due_jobs"};
+
+constexpr std::string_view last_change = "*";
+constexpr std::string_view scheduler_key = "scheduler";
+
+enum class keyed { by_job, by_job_and_revision, by_job_and_id, by_name };
+
+struct home {
+  table records;
+  keyed key;
+  table jobs = indexes;  // With keyed::by_job_and_id, the table that gives an ID's job.
+};
+
+template <class Record>
+extern const home home_of;
+template <>
+inline constexpr home home_of<pb::JobHead>{heads, keyed::by_job};
+template <>
+inline constexpr home home_of<pb::ScalingHistory>{scaling, keyed::by_job};
+template <>
+inline constexpr home home_of<pb::JobVersion>{versions, keyed::by_job_and_revision};
+template <>
+inline constexpr home home_of<pb::JobSource>{sources, keyed::by_job_and_revision};
+template <>
+inline constexpr home home_of<pb::Evaluation>{evaluations, keyed::by_job_and_id, evaluation_jobs};
+template <>
+inline constexpr home home_of<pb::Deployment>{deployments, keyed::by_job_and_id, deployment_jobs};
+template <>
+inline constexpr home home_of<pb::Placement>{placements, keyed::by_job_and_id, allocation_jobs};
+template <>
+inline constexpr home home_of<pb::Observation>{observations, keyed::by_job_and_id, allocation_jobs};
+template <>
+inline constexpr home home_of<pb::Node>{nodes, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::NodePool>{pools, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::SchedulerConfig>{settings, keyed::by_name};
+
+inline std::string join(std::string_view first, std::string_view second) {
+  std::string key;
+  key.reserve(first.size() + 1 + second.size());
+  key.append(first).append(1, '\0').append(second);
+  return key;
+}
+
+// What follows the first NUL.
+inline std::string_view second_part(std::string_view key) { return key.substr(key.find('\0') + 1); }
+
+inline std::string key_of(const job_key& job) { return join(job.space, job.id); }
+
+// A NUL would let one job's key pass for another's.
+inline bool nameable(const job_key& job) {
+  return job.space.find('\0') == std::string::npos && job.id.find('\0') == std::string::npos;
+}
+
+}  // namespace layout
+}  // namespace troupe::state

@@ -1,0 +1,207 @@
+#include "state/store/lmdb.hpp"
+
+#include <fcntl.h>
+#include <lmdb.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <bit>
+#include <boost/endian/conversion.hpp>
+#include <cerrno>
+
+namespace troupe::state::lmdb {
+namespace {
+
+// Address space only: the file grows with what it holds.
+constexpr std::size_t map_size = std::size_t{256} << 30U;
+constexpr unsigned max_readers = 1024;
+constexpr std::string_view format_key = "format";
+
+void check(int code, std::string_view doing) {
+  if (code != 0) throw failure(fmt::format("cannot {}: {}", doing, mdb_strerror(code)));
+}
+
+void check_call(int outcome, std::string_view doing) { check(outcome < 0 ? errno : 0, doing); }
+
+// LMDB only reads through the pointer.
+MDB_val to_val(std::string_view bytes) {
+  return {bytes.size(), std::bit_cast<void*>(bytes.data())};
+}
+
+std::string_view to_view(const MDB_val& val) {
+  return {static_cast<const char*>(val.mv_data), val.mv_size};
+}
+
+bool storable(std::string_view key) { return !key.empty() && key.size() <= max_key_size; }
+
+class cursor {
+ public:
+  cursor(MDB_txn* txn, MDB_dbi from) { check(mdb_cursor_open(txn, from, &handle_), "read"); }
+  cursor(const cursor&) = delete;
+  cursor& operator=(const cursor&) = delete;
+  ~cursor() { mdb_cursor_close(handle_); }
+
+  bool move(MDB_cursor_op to) {
+    const int code = mdb_cursor_get(handle_, &key_, &value_, to);
+    if (code != MDB_NOTFOUND) check(code, "read");
+    return code == 0;
+  }
+
+  bool first_from(std::string_view bound) {
+    if (bound.empty()) return move(MDB_FIRST);
+    key_ = to_val(bound.substr(0, max_key_size));
+    return move(MDB_SET_RANGE) && (key() >= bound || move(MDB_NEXT));
+  }
+
+  bool last_through(std::string_view bound) {
+    if (!first_from(bound)) return move(MDB_LAST);
+    return key() == bound || move(MDB_PREV);
+  }
+
+  std::string_view key() const { return to_view(key_); }
+  std::string_view value() const { return to_view(value_); }
+
+ private:
+  MDB_cursor* handle_ = nullptr;
+  MDB_val key_{};
+  MDB_val value_{};
+};
+
+bool start(cursor& at, const walk& wanted) {
+  if (!wanted.reverse) return at.first_from(std::max(wanted.prefix, wanted.from));
+  std::string greatest(wanted.prefix);
+  greatest.resize(max_key_size, '\xff');
+  return at.last_through(wanted.from.empty() ? greatest
+                                             : std::min<std::string_view>(greatest, wanted.from));
+}
+
+}  // namespace
+
+std::string pack(std::uint64_t number) {
+  const auto bytes = std::bit_cast<std::array<char, 8>>(boost::endian::native_to_big(number));
+  return {bytes.begin(), bytes.end()};
+}
+
+std::uint64_t unpack(std::string_view bytes) {
+  if (bytes.size() < sizeof(std::uint64_t)) throw failure("a stored number is cut short");
+  return boost::endian::load_big_u64(std::bit_cast<const unsigned char*>(bytes.data()));
+}
+
+transaction::transaction(MDB_env* env, unsigned flags, const std::vector<unsigned>& tables)
+    : handle_(nullptr, mdb_txn_abort), tables_(&tables) {
+  MDB_txn* begun = nullptr;
+  check(mdb_txn_begin(env, nullptr, flags, &begun), "begin a transaction");
+  handle_.reset(begun);
+}
+
+std::optional<std::string_view> transaction::get(table from, std::string_view key) const {
+  if (!storable(key)) return std::nullopt;
+  MDB_val name = to_val(key);
+  MDB_val value{};
+  const int code = mdb_get(handle_.get(), tables_->at(from), &name, &value);
+  if (code == MDB_NOTFOUND) return std::nullopt;
+  check(code, "read");
+  return to_view(value);
+}
+
+void transaction::scan(table from, const walk& wanted, const visitor& visit) const {
+  cursor at(handle_.get(), tables_->at(from));
+  bool found = start(at, wanted);
+  while (found && at.key().starts_with(wanted.prefix) && visit(at.key(), at.value())) {
+    found = at.move(wanted.reverse ? MDB_PREV : MDB_NEXT);
+  }
+}
+
+void transaction::put(table into, std::string_view key, std::string_view value) {
+  MDB_val name = to_val(key);
+  MDB_val data = to_val(value);
+  int code = mdb_put(handle_.get(), tables_->at(into), &name, &data, MDB_NOOVERWRITE);
+  if (code == MDB_KEYEXIST) {
+    if (to_view(data) == value) return;
+    data = to_val(value);
+    code = mdb_put(handle_.get(), tables_->at(into), &name, &data, 0);
+  }
+  check(code, "write");
+}
+
+void transaction::erase(table from, std::string_view key) {
+  if (!storable(key)) return;
+  MDB_val name = to_val(key);
+  const int code = mdb_del(handle_.get(), tables_->at(from), &name, nullptr);
+  if (code != MDB_NOTFOUND) check(code, "write");
+}
+
+void transaction::commit() { check(mdb_txn_commit(handle_.release()), "write to the disk"); }
+
+result<std::unique_ptr<environment>> environment::open(const options& chosen) {
+  std::unique_ptr<environment> opened(new environment);
+  try {
+    opened->lock(chosen.folder);
+    opened->map(chosen);
+    opened->open_tables(chosen);
+  } catch (const failure& failed) {
+    return fail(fault::internal, "{}: {}", chosen.folder.string(), failed.what());
+  }
+  return opened;
+}
+
+environment::~environment() {
+  if (env_ != nullptr) mdb_env_close(env_);
+  if (folder_ >= 0) close(folder_);
+}
+
+void environment::lock(const std::filesystem::path& folder) {
+  std::error_code problem;
+  std::filesystem::create_directories(folder, problem);
+  check(problem.value(), "make the folder");
+  folder_ = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  check_call(folder_, "open the folder");
+  const int locked = flock(folder_, LOCK_EX | LOCK_NB);
+  if (locked < 0 && errno == EWOULDBLOCK) throw failure("the folder is in use by another agent");
+  check_call(locked, "lock the folder");
+  check_call(fchmod(folder_, S_IRWXU), "make the folder private");
+}
+
+void environment::map(const options& chosen) {
+  check(mdb_env_create(&env_), "start LMDB");
+  check(mdb_env_set_mapsize(env_, map_size), "start LMDB");
+  check(mdb_env_set_maxreaders(env_, max_readers), "start LMDB");
+  check(mdb_env_set_maxdbs(env_, chosen.tables.size() + 1), "start LMDB");
+  const unsigned flags = MDB_NOTLS | (chosen.sync ? 0U : MDB_NOSYNC);
+  check(mdb_env_open(env_, chosen.folder.c_str(), flags, S_IRUSR | S_IWUSR), "open the database");
+  // LMDB would let tasks inherit the file.
+  int file = -1;
+  check(mdb_env_get_fd(env_, &file), "open the database");
+  check_call(fcntl(file, F_SETFD, FD_CLOEXEC), "open the database");
+  // A new file is lost in a power cut unless the folder that names it is on the disk too.
+  if (chosen.sync) check_call(fsync(folder_), "write to the disk");
+}
+
+void environment::open_tables(const options& chosen) {
+  auto txn = write();
+  const auto open_table = [&](const std::string& name) {
+    MDB_dbi handle = 0;
+    check(mdb_dbi_open(txn.handle_.get(), name.c_str(), MDB_CREATE, &handle), "open a table");
+    tables_.push_back(handle);
+  };
+  for (const auto& name : chosen.tables) open_table(name);
+  const table about = tables_.size();
+  open_table("about");
+
+  const auto stored = txn.get(about, format_key);
+  if (!stored) {
+    txn.put(about, format_key, pack(chosen.format));
+  } else if (unpack(*stored) > chosen.format) {
+    throw failure(
+        fmt::format("the data has format version {}, and this release of Troupe reads "
+                    "up to version {}: run the newer release that wrote it",
+                    unpack(*stored), chosen.format));
+  }
+  txn.commit();
+}
+
+transaction environment::read() const { return {env_, MDB_RDONLY, tables_}; }
+
+transaction environment::write() { return {env_, 0, tables_}; }
+
+}  // namespace troupe::state::lmdb

@@ -1,0 +1,180 @@
+#include "state/store/writes.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <boost/endian/buffers.hpp>
+#include <cstring>
+#include <stdexcept>
+#include <tuple>
+#include <vector>
+
+#include "state/store/layout.hpp"
+
+namespace troupe::state {
+namespace {
+
+using layout::join;
+using layout::keyed;
+
+struct write {
+  layout::table table{};
+  std::string key;
+  bool erased = false;
+  std::string value;
+  const google::protobuf::MessageLite* record = nullptr;  // In place of `value`.
+};
+
+// In an entry, each of these is followed by its key and its value.
+struct header {
+  std::uint8_t table;
+  std::uint8_t erased;
+  boost::endian::big_uint16_buf_t key_size;
+  boost::endian::big_uint32_buf_t value_size;
+};
+
+template <class Record>
+std::string job_key_of(const Record& value) {
+  const job_key job = job_of(value);
+  if (!layout::nameable(job)) throw std::invalid_argument("a job's name cannot hold a NUL");
+  return layout::key_of(job);
+}
+
+void add_indexes(std::vector<write>& out, const pb::JobHead& head, bool erased) {
+  out.push_back({layout::active_jobs, job_key_of(head), erased || !head.active()});
+  out.push_back({layout::due_jobs, job_key_of(head), erased || head.collect_at() == 0,
+                 lmdb::pack(head.collect_at())});
+}
+
+template <class Record>
+void add_writes(std::vector<write>& out, const Record& value, bool erased) {
+  constexpr layout::home home = layout::home_of<Record>;
+  std::string key;
+  if constexpr (home.key == keyed::by_job) {
+    key = job_key_of(value);
+  } else if constexpr (home.key == keyed::by_job_and_revision) {
+    key = join(job_key_of(value), lmdb::pack(value.revision()));
+  } else if constexpr (home.key == keyed::by_job_and_id) {
+    const std::string job = job_key_of(value);
+    key = join(job, value.id());
+    // An observation is found through its placement's entry.
+    if (home.records != layout::observations) out.push_back({home.jobs, value.id(), erased, job});
+    if constexpr (home.records == layout::placements) {
+      out.push_back({layout::allocations_by_node, join(value.node_id(), value.id()), erased, job});
+    }
+  } else if constexpr (home.records == layout::nodes) {
+    key = value.id();
+  } else if constexpr (home.records == layout::pools) {
+    key = value.name();
+  } else {
+    key = layout::scheduler_key;
+  }
+  if constexpr (home.records == layout::heads) add_indexes(out, value, erased);
+  out.push_back({home.records, std::move(key), erased, {}, &value});
+}
+
+// The record's own write comes last.
+void add_writes(std::vector<write>& out, const fact& each) {
+  std::visit([&](const auto& value) { add_writes(out, *value, each.erased); }, each.value);
+}
+
+std::size_t value_size(const write& each) {
+  if (each.erased) return 0;
+  return each.record != nullptr ? each.record->ByteSizeLong() : each.value.size();
+}
+
+void encode(std::string& out, const write& each) {
+  const std::size_t size = value_size(each);
+  header front{each.table, static_cast<std::uint8_t>(each.erased), {}, {}};
+  front.key_size = each.key.size();
+  front.value_size = size;
+  const auto bytes = std::bit_cast<std::array<char, sizeof front>>(front);
+  out.append(bytes.data(), bytes.size()).append(each.key);
+  if (size == 0) return;
+  if (each.record == nullptr) {
+    out += each.value;
+    return;
+  }
+  out.resize(out.size() + size);
+  each.record->SerializeWithCachedSizesToArray(
+      std::bit_cast<std::uint8_t*>(&out[out.size() - size]));
+}
+
+std::string_view take(std::string_view& encoded, std::size_t size) {
+  if (encoded.size() < size) throw lmdb::failure("a log entry is cut short");
+  const auto taken = encoded.substr(0, size);
+  encoded.remove_prefix(size);
+  return taken;
+}
+
+}  // namespace
+
+std::size_t measure(const change& made) {
+  std::size_t total = 0;
+  std::vector<write> writes;
+  for (const fact& each : made.facts()) {
+    writes.clear();
+    add_writes(writes, each);
+    for (const write& one : writes) {
+      if (one.key.empty() || one.key.size() > lmdb::max_key_size) {
+        throw std::invalid_argument(fmt::format("a key in {} takes {} bytes, and must take 1 to {}",
+                                                layout::table_names.at(one.table), one.key.size(),
+                                                lmdb::max_key_size));
+      }
+      total += sizeof(header) + one.key.size() + value_size(one);
+    }
+  }
+  return total;
+}
+
+std::string encode_writes(std::span<const change> stamped) {
+  if (stamped.empty()) return {};
+  std::vector<write> writes;
+  std::array<std::uint64_t, layout::table_names.size()> changed_at{};
+  for (const change& made : stamped) {
+    for (const fact& each : made.facts()) {
+      add_writes(writes, each);
+      changed_at.at(writes.back().table) = made.index();
+    }
+  }
+  const auto set_index = [&](std::string_view name, std::uint64_t index) {
+    if (index != 0)
+      writes.push_back({layout::indexes, std::string(name), false, lmdb::pack(index)});
+  };
+  for (std::size_t table = 0; table < changed_at.size(); ++table) {
+    set_index(layout::table_names.at(table), changed_at.at(table));
+  }
+  set_index(layout::last_change, stamped.back().index());
+
+  // Key order also keeps LMDB on the pages that it has just touched.
+  std::vector<const write*> ordered;
+  ordered.reserve(writes.size());
+  for (const write& each : writes) ordered.push_back(&each);
+  std::ranges::sort(ordered, [](const write* left, const write* right) {
+    return std::tie(left->table, left->key, right) < std::tie(right->table, right->key, left);
+  });
+  std::string out;
+  const write* previous = nullptr;
+  for (const write* each : ordered) {
+    if (previous == nullptr || previous->table != each->table || previous->key != each->key) {
+      encode(out, *each);
+    }
+    previous = each;
+  }
+  return out;
+}
+
+void apply_writes(lmdb::transaction& txn, std::string_view encoded) {
+  while (!encoded.empty()) {
+    header front{};
+    std::memcpy(&front, take(encoded, sizeof front).data(), sizeof front);
+    const auto key = take(encoded, front.key_size.value());
+    const auto value = take(encoded, front.value_size.value());
+    if (front.erased != 0) {
+      txn.erase(front.table, key);
+    } else {
+      txn.put(front.table, key, value);
+    }
+  }
+}
+
+}  // namespace troupe::state
