@@ -35,6 +35,8 @@ class journal {
     std::function<void(bool leading)> leadership;
     // After the transaction is durable, and before the waiters on these changes are told.
     std::function<void(std::span<const change> applied)> applied;
+    // A write failed. The journal has stepped down for good, and the agent should exit.
+    std::function<void(const error& why)> failed;
   };
 
   static result<std::unique_ptr<journal>> open(store& target, const options& chosen);
@@ -49,7 +51,8 @@ class journal {
   bool advance(instant now);
 
   // Stamps `next` and queues a copy of it, without waiting for the disk. Empty if this server is
-  // not leading in `term`.
+  // not leading in `term`. Throws std::invalid_argument for a name that the store cannot hold.
+  // An empty change shares the last ticket.
   std::optional<ticket> append(change& next, std::uint64_t term);
 
   // The ticket of the last change appended; its term is 0 if this server is not leading.

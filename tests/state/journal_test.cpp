@@ -1,0 +1,228 @@
+#include "state/journal/journal.hpp"
+
+#include <sys/resource.h>
+#include <boost/test/unit_test.hpp>
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "state/journal/raft_log.hpp"
+#include "state/store/layout.hpp"
+#include "tests/state/fixture.hpp"
+
+namespace troupe::state::testing {
+namespace {
+
+using lines = std::vector<std::string>;
+
+change pool(const std::string& name, std::string description = "") {
+  pb::NodePool value;
+  value.set_name(name);
+  value.set_description(std::move(description));
+  change made;
+  made.put(std::move(value));
+  return made;
+}
+
+struct watched : stored {
+  watched() { watch(); }
+
+  void watch() {
+    log->listen({.leadership = [this](bool leads) { seen.emplace_back(leads ? "up" : "down"); },
+                 .applied =
+                     [this](std::span<const change> changes) {
+                       seen.push_back(fmt::format("applied {}", changes.size()));
+                     },
+                 .failed = [this](const error& why) { failure = why.message; }});
+  }
+
+  ticket write(const std::string& name, std::string description = "") {
+    auto made = pool(name, std::move(description));
+    const ticket given = append(made);
+    log->when_applied(given,
+                      [this, name](bool done) { seen.push_back(name + (done ? " ok" : " lost")); });
+    return given;
+  }
+
+  bool has(std::string_view name) const {
+    return records->read().find_by_id<pb::NodePool>(name) != nullptr;
+  }
+
+  lines seen;
+  std::string failure;
+};
+
+// Makes writes past a file size fail, as on a full disk.
+class file_size_limit {
+ public:
+  explicit file_size_limit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limited{bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limited);
+  }
+  file_size_limit(const file_size_limit&) = delete;
+  file_size_limit& operator=(const file_size_limit&) = delete;
+  ~file_size_limit() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    static_cast<void>(std::signal(SIGXFSZ, handler_));
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(journal_suite, watched)
+
+BOOST_AUTO_TEST_CASE(leads_after_one_round_and_then_idles) {
+  auto early = pool("early");
+  BOOST_TEST(!log->append(early, 0));
+  BOOST_TEST(log->advance({}));
+  BOOST_TEST(seen == lines{"up"});
+  BOOST_TEST(log->last().term != 0U);
+  BOOST_TEST(!log->append(early, log->last().term + 1));
+  BOOST_TEST(!log->advance(instant(std::chrono::hours(1))));
+}
+
+BOOST_AUTO_TEST_CASE(one_round_applies_all_that_queued_and_listeners_hear_before_waiters) {
+  settle();
+  const ticket first = write("a", "old");
+  const ticket second = write("a", "new");
+  BOOST_TEST(second.index == first.index + 1);
+  BOOST_TEST(!has("a"));
+  BOOST_TEST(log->advance({}));
+  BOOST_TEST(seen == (lines{"up", "applied 2", "a ok", "a ok"}));
+  BOOST_TEST(records->read().find_by_id<pb::NodePool>("a")->description() == "new");
+  BOOST_TEST(records->read().index() == second.index);
+  bool at_once = false;
+  log->when_applied(first, [&](bool done) { at_once = done; });
+  BOOST_TEST(at_once);
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_change_writes_nothing) {
+  settle();
+  change nothing;
+  BOOST_TEST(append(nothing).index == records->read().index());
+  BOOST_TEST(!log->advance({}));
+}
+
+BOOST_AUTO_TEST_CASE(callbacks_may_append) {
+  settle();
+  log->when_applied(write("a"), [this](bool) { write("b"); });
+  settle();
+  BOOST_TEST(has("b"));
+}
+
+BOOST_AUTO_TEST_CASE(a_crash_keeps_what_was_applied_and_drops_the_rest) {
+  settle();
+  const ticket kept = write("kept");
+  settle();
+  write("dropped");
+  for (int restart = 1; restart <= 3; ++restart) {
+    reopen();
+    settle();
+    BOOST_TEST(log->last().term == kept.term + restart);
+    BOOST_TEST(log->last().index == kept.index);
+  }
+  BOOST_TEST(seen.back() == "dropped lost");
+  BOOST_TEST((has("kept") && !has("dropped")));
+  BOOST_TEST(write("next").index == kept.index + 1);
+  settle();
+  BOOST_TEST(has("next"));
+}
+
+BOOST_AUTO_TEST_CASE(stopping_applies_the_queue_and_steps_down) {
+  settle();
+  const ticket given = write("a");
+  log->stop();
+  BOOST_TEST(seen == (lines{"up", "applied 1", "a ok", "down"}));
+  auto late = pool("late");
+  BOOST_TEST(!log->append(late, given.term));
+  BOOST_TEST(log->last().term == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(entries_are_capped_and_a_backlog_saturates) {
+  settle();
+  for (int i = 0; i < 40; ++i) write("big", std::string(std::size_t{1} << 20U, 'x'));
+  BOOST_TEST(log->saturated());
+  log->advance({});
+  BOOST_TEST(seen.at(1) == "applied 3");
+  settle();
+  BOOST_TEST(!log->saturated());
+}
+
+BOOST_AUTO_TEST_CASE(a_name_too_long_is_refused_and_the_journal_goes_on) {
+  settle();
+  auto made = pool(std::string(600, 'x'));
+  BOOST_CHECK_THROW(append(made), std::invalid_argument);
+  write("fine");
+  settle();
+  BOOST_TEST(has("fine"));
+}
+
+BOOST_AUTO_TEST_CASE(a_full_disk_stops_it_and_loses_nothing_acknowledged) {
+  settle();
+  write("kept");
+  settle();
+  {
+    const file_size_limit full(std::filesystem::file_size(folder / "data.mdb"));
+    write("big", std::string(1'000'000, 'x'));
+    settle();
+  }
+  BOOST_TEST(seen == (lines{"up", "applied 1", "kept ok", "big lost", "down"}));
+  BOOST_TEST(failure.find("File too large") != std::string::npos, failure);
+  BOOST_TEST(log->last().term == 0U);
+  reopen();
+  BOOST_TEST((has("kept") && !has("big")));
+}
+
+BOOST_AUTO_TEST_CASE(the_log_keeps_only_what_is_not_applied) {
+  put<pb::NodePool>(R"({"Name": "a"})");
+  auto& file = *records->internals().file;
+  auto saved = raft_log::load(file.read());
+  BOOST_TEST(saved.applied == 3U);
+  BOOST_TEST(saved.entries.empty());
+
+  auto txn = file.write();
+  saved.entries = {{4, 2, 1, "four"}, {5, 2, 1, "five"}, {6, 2, 1, "six"}};
+  saved.save(txn);
+  saved.applied = 4;
+  saved.entries = {{5, 3, 1, "another five"}};
+  saved.save(txn);
+  const auto loaded = raft_log::load(txn);
+  BOOST_REQUIRE(loaded.entries.size() == 1U);
+  BOOST_TEST(loaded.entries[0].term == 3U);
+  BOOST_TEST(loaded.entries[0].payload == "another five");
+}
+
+BOOST_AUTO_TEST_CASE(its_thread_serves_many_writers) {
+  constexpr int writers = 4;
+  constexpr int each = 200;
+  std::promise<void> leading;
+  log->listen({.leadership = [&](bool leads) { leads ? leading.set_value() : void(); }});
+  log->start();
+  leading.get_future().wait();
+  const ticket first = log->last();
+  std::atomic<int> readable = 0;
+  const auto write_many = [&](int writer) {
+    for (int i = 0; i < each; ++i) {
+      const auto name = fmt::format("{}-{}", writer, i);
+      auto made = pool(name);
+      log->when_applied(log->append(made, first.term).value_or(ticket{}),
+                        [&, name](bool done) { readable += done && has(name) ? 1 : 0; });
+    }
+  };
+  {
+    std::vector<std::jthread> threads(writers);
+    for (int i = 0; i < writers; ++i) threads[i] = std::jthread(write_many, i);
+  }
+  log->stop();
+  BOOST_TEST(readable == writers * each);
+  BOOST_TEST(records->read().index() == first.index + std::uint64_t{writers} * each);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace troupe::state::testing
