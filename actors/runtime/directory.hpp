@@ -57,7 +57,8 @@ struct actor_status {
   std::string last_failure;
 };
 
-// The actors of one kind, by key. Every method is safe from any thread, and none waits for an actor.
+// The actors of one kind, by key. Every method is safe from any thread, and none waits for an
+// actor.
 class roster {
  public:
   virtual ~roster() = default;

@@ -14,8 +14,6 @@ class actor_system;
 
 namespace troupe::runtime {
 
-class timers;
-
 struct timer_id {
   duration due{};
   std::uint64_t number = 0;

@@ -1,0 +1,110 @@
+// The typed CAF actor that every shell runs in. Include it only from an actor.cpp.
+#pragma once
+
+#include <caf/actor_cast.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/typed_actor.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+#include "actors/runtime/habitat.hpp"
+#include "actors/runtime/supervisor.hpp"
+
+namespace troupe::runtime {
+
+template <class Message>
+struct envelope {
+  Message content;
+};
+
+}  // namespace troupe::runtime
+
+// Messages never leave the process, so CAF need not serialize them.
+template <class Message>
+struct caf::allowed_unsafe_message_type<troupe::runtime::envelope<Message>> : std::true_type {};
+
+namespace troupe::runtime {
+
+template <class Message>
+using handle = caf::typed_actor<caf::reacts_to<envelope<Message>>, caf::reacts_to<tick>>;
+
+template <class Message>
+class actor final : public handle<Message>::base {
+ public:
+  actor(caf::actor_config& config, std::shared_ptr<supervisor> parent, std::shared_ptr<life> own,
+        std::shared_ptr<const shell_factory<Message>> make)
+      : handle<Message>::base(config),
+        habitat_(std::move(parent), std::move(own)),
+        make_(std::move(make)) {
+    this->set_exception_handler([this](std::exception_ptr& thrown) -> caf::error {
+      shell_ = nullptr;
+      habitat_.fail(thrown);
+      return caf::exit_reason::unhandled_exception;
+    });
+  }
+
+  typename handle<Message>::behavior_type make_behavior() override {
+    return {
+        [this](envelope<Message>& message) {
+          if (!begin()) return;
+          habitat_.stay();
+          shell_->receive(habitat_, message.content);
+          habitat_.consumed();
+        },
+        [this](tick due) {
+          if (!begin()) return;
+          if (habitat_.take(due)) shell_->timer_fired(habitat_);
+          habitat_.consumed();
+        },
+    };
+  }
+
+ private:
+  bool begin() {
+    if (!habitat_.may_run()) return false;
+    if (!shell_) {
+      shell_ = (*make_)();
+      shell_->start(habitat_);
+    }
+    return true;
+  }
+
+  habitat habitat_;
+  std::shared_ptr<const shell_factory<Message>> make_;
+  std::unique_ptr<shell<Message>> shell_;
+};
+
+template <class Message>
+class typed_directory final : public directory<Message> {
+ public:
+  explicit typed_directory(std::shared_ptr<supervisor> keeper) : keeper_(std::move(keeper)) {}
+  ~typed_directory() override { keeper_->stop(); }
+
+  const std::string& kind() const override { return keeper_->kind(); }
+  void wake(const std::string& key) override { keeper_->wake(key); }
+  bool kill(const std::string& key) override { return keeper_->kill(key); }
+  std::vector<actor_status> list() const override { return keeper_->list(); }
+  void stop() override { keeper_->stop(); }
+  void send(const std::string& key, Message message) override {
+    keeper_->send(key, caf::make_message(envelope<Message>{std::move(message)}));
+  }
+
+ private:
+  std::shared_ptr<supervisor> keeper_;
+};
+
+// After stop() no handler starts, but one that is running finishes. So whatever shells refer to
+// must be shared with them, or outlive the system.
+template <class Message>
+std::shared_ptr<directory<Message>> supervise(system& actors, supervision policy,
+                                              shell_factory<Message> make) {
+  auto spawn = [&actors, make = std::make_shared<const shell_factory<Message>>(std::move(make))](
+                   std::shared_ptr<supervisor> parent, std::shared_ptr<life> own) {
+    return caf::actor_cast<caf::strong_actor_ptr>(
+        actors.actors().spawn<actor<Message>, caf::lazy_init>(std::move(parent), std::move(own),
+                                                              make));
+  };
+  return std::make_shared<typed_directory<Message>>(
+      std::make_shared<supervisor>(actors, std::move(policy), std::move(spawn)));
+}
+
+}  // namespace troupe::runtime

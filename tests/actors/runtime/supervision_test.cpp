@@ -1,0 +1,143 @@
+#include <boost/test/unit_test.hpp>
+#include <future>
+
+#include "actors/runtime/reply.hpp"
+#include "actors/runtime/supervise.hpp"
+
+namespace troupe::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using script = std::function<void(context&)>;
+using lines = std::vector<std::string>;
+
+// Runs each message as a script, and notes when it starts and when its timer fires.
+class scripted final : public shell<script> {
+ public:
+  explicit scripted(lines& seen) : seen_(seen) {}
+  void start(context& self) override { seen_.push_back("start " + self.key()); }
+  void receive(context& self, script& message) override { message(self); }
+  void timer_fired(context& self) override { seen_.push_back("timer " + self.key()); }
+
+ private:
+  lines& seen_;
+};
+
+struct stage {
+  lines seen;
+  bool gate_closed = false;
+  std::vector<std::function<void()>> at_gate;
+  system actors{1, instant(1000h)};
+  std::shared_ptr<directory<script>> all = supervise<script>(
+      actors,
+      {.kind = "test",
+       .gate = [this](auto then) { gate_closed ? at_gate.push_back(std::move(then)) : then(); }},
+      [this] { return std::make_unique<scripted>(seen); });
+
+  void run(duration time = 0s) {
+    const auto end = actors.now() + time;
+    while (actors.run_one() || actors.fire_next(end)) {
+    }
+  }
+  void open_gate() {
+    gate_closed = false;
+    for (const auto& then : std::exchange(at_gate, {})) then();
+    run();
+  }
+  void say(const std::string& key, const std::string& word) {
+    all->send(key, [this, word](context&) { seen.push_back(word); });
+  }
+  void crash(const std::string& key) {
+    all->send(key, [](context&) { throw std::runtime_error("broken"); });
+  }
+};
+
+BOOST_FIXTURE_TEST_SUITE(supervision_tree, stage)
+
+BOOST_AUTO_TEST_CASE(a_failure_loses_the_mailbox_but_not_what_is_sent_afterwards) {
+  crash("a");
+  say("a", "lost");
+  run();
+  say("a", "kept");
+  run(1s);
+  BOOST_TEST(seen == (lines{"start a", "start a", "kept"}));
+  BOOST_TEST(all->list().at(0).restarts == 1U);
+  BOOST_TEST(all->list().at(0).last_failure == "broken");
+}
+
+BOOST_AUTO_TEST_CASE(a_restart_waits_for_the_gate) {
+  gate_closed = true;
+  all->wake("a");
+  run();
+  BOOST_TEST(all->kill("a"));
+  run(1s);
+  BOOST_TEST(seen == lines{"start a"});
+  open_gate();
+  BOOST_TEST(seen == (lines{"start a", "start a"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_hears_of_a_command_lost_in_a_failure) {
+  std::optional<fault> heard;
+  crash("a");
+  all->send("a", [answer = reply<int>([&](auto outcome) { heard = outcome.error().kind; })](
+                     context&) { answer(1); });
+  run();
+  BOOST_TEST((heard == fault::unavailable));
+}
+
+BOOST_AUTO_TEST_CASE(one_that_keeps_failing_is_quarantined_while_the_rest_go_on) {
+  for (int round = 0; round < 10; ++round) {
+    crash("a");
+    run(3s);
+  }
+  BOOST_TEST(all->list().at(0).quarantined);
+  seen.clear();
+  say("a", "dropped");
+  say("b", "served");
+  run(1min);
+  BOOST_TEST(seen == (lines{"start b", "served", "start a"}));
+  BOOST_TEST(!all->list().at(0).quarantined);
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_retires_only_with_nothing_unread) {
+  gate_closed = true;
+  all->send("a", [](context& self) { self.retire(); });
+  run();
+  say("a", "in time");
+  open_gate();
+  BOOST_TEST(seen == (lines{"start a", "in time"}));
+  BOOST_TEST(all->list().size() == 1U);
+  all->send("a", [](context& self) { self.retire(); });
+  all->wake("a");
+  run();
+  BOOST_TEST(all->list().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_timer_replaces_the_one_before) {
+  all->send("a", [](context& self) { self.wake_at(self.now() + 1s); });
+  all->send("a", [](context& self) { self.wake_at(self.now() + 5s); });
+  run(4s);
+  BOOST_TEST(seen == lines{"start a"});
+  run(1h);
+  BOOST_TEST(seen == (lines{"start a", "timer a"}));
+}
+
+BOOST_AUTO_TEST_CASE(real_threads_restart_a_failed_actor) {
+  std::promise<void> failed;
+  std::promise<void> served;
+  system real;
+  const auto threaded = supervise<script>(
+      real, {.kind = "test", .on_failure = [&](const auto&) { failed.set_value(); }},
+      [this] { return std::make_unique<scripted>(seen); });
+  threaded->send("a", [](context&) { throw std::runtime_error("broken"); });
+  failed.get_future().wait();
+  while (threaded->list().at(0).restarts == 0) std::this_thread::yield();
+  threaded->send("a", [&](context&) { served.set_value(); });
+  served.get_future().wait();
+  BOOST_TEST(seen == (lines{"start a", "start a"}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace
+}  // namespace troupe::runtime
