@@ -1,0 +1,142 @@
+#include "actors/placer/selector.hpp"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+namespace troupe::placer {
+namespace {
+
+// All that a selector is made from, as a job of one group whose tasks have only a driver.
+pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
+  pb::Job rules;
+  rules.set_node_pool(job.node_pool());
+  *rules.mutable_datacenters() = job.datacenters();
+  *rules.mutable_constraints() = job.constraints();
+  // Several groups of a system job share each node, whatever its distinct_hosts says.
+  if (state::runs_everywhere(job.type())) rules.set_type(job.type());
+
+  pb::TaskGroup& merged = *rules.add_task_groups();
+  *merged.mutable_constraints() = group.constraints();
+  *merged.mutable_affinities() = job.affinities();
+  merged.mutable_affinities()->MergeFrom(group.affinities());
+  *merged.mutable_spreads() = job.spreads();
+  merged.mutable_spreads()->MergeFrom(group.spreads());
+  for (const pb::Task& task : group.tasks()) {
+    merged.mutable_constraints()->MergeFrom(task.constraints());
+    merged.mutable_affinities()->MergeFrom(task.affinities());
+    merged.add_tasks()->set_driver(task.driver());
+  }
+  return rules;
+}
+
+std::string pattern_of(const google::protobuf::RepeatedPtrField<std::string>& globs) {
+  std::vector<std::string> patterns;
+  for (const std::string& glob : globs) {
+    patterns.push_back(absl::StrReplaceAll(RE2::QuoteMeta(glob), {{"\\*", ".*"}}));
+  }
+  return patterns.empty() ? ".*" : fmt::format("{}", fmt::join(patterns, "|"));
+}
+
+bool has_driver(const pb::Node& node, const std::string& name) {
+  if (const auto found = node.drivers().find(name); found != node.drivers().end()) {
+    return found->second.detected() && found->second.healthy();
+  }
+  const auto found = node.attributes().find("driver." + name);
+  bool enabled = false;
+  return found != node.attributes().end() && absl::SimpleAtob(found->second, &enabled) && enabled;
+}
+
+std::string_view or_default(std::string_view pool) { return pool.empty() ? "default" : pool; }
+
+}  // namespace
+
+selector::selector(const pb::Job& job, const pb::TaskGroup& group) {
+  const pb::Job rules = rules_of(job, group);
+  const pb::TaskGroup& merged = rules.task_groups(0);
+  pool_ = or_default(rules.node_pool());
+  datacenters_ = std::make_shared<RE2>(pattern_of(rules.datacenters()), RE2::Quiet);
+  for (const auto& each : rules.constraints()) add(each, true);
+  for (const auto& each : merged.constraints()) add(each, false);
+  if (state::runs_everywhere(rules.type())) distinct_hosts_.clear();
+
+  std::set<std::string> drivers;
+  for (const pb::Task& task : merged.tasks()) drivers.insert(task.driver());
+  const auto has_drivers = [drivers](const pb::Node& node) {
+    return std::ranges::all_of(drivers, [&](const auto& name) { return has_driver(node, name); });
+  };
+  requirements_.push_back({has_drivers, "missing drivers"});
+
+  for (const auto& each : merged.affinities()) {
+    affinities_.emplace_back(condition(each.attribute(), each.operand(), each.value()),
+                             each.weight());
+  }
+  spreads_.assign(merged.spreads().begin(), merged.spreads().end());
+}
+
+std::string selector::signature(const pb::Job& job, const pb::TaskGroup& group) {
+  return rules_of(job, group).SerializeAsString();
+}
+
+void selector::add(const pb::Constraint& constraint, bool whole_job) {
+  requirement added;
+  if (constraint.operand() == "distinct_hosts") {
+    bool wanted = true;
+    if (!absl::SimpleAtob(constraint.value(), &wanted) || wanted) {
+      distinct_hosts_.push_back({"${node.unique.id}", 1, whole_job});
+    }
+    return;
+  }
+  if (constraint.operand() == "distinct_property") {
+    int limit = 1;
+    if (!absl::SimpleAtoi(constraint.value(), &limit)) limit = 1;
+    distinct_properties_.push_back({constraint.attribute(), limit, whole_job});
+    added = {[target = constraint.attribute()](const pb::Node& node) {
+               return resolve(target, node) != nullptr;
+             },
+             fmt::format("missing property \"{}\"", constraint.attribute())};
+  } else {
+    const condition test(constraint.attribute(), constraint.operand(), constraint.value());
+    added = {[test](const pb::Node& node) { return test.holds(node); }, test.text()};
+  }
+  // Tasks often repeat each other's constraints, and a node should be counted once for each.
+  if (std::ranges::count(requirements_, added.objection, &requirement::objection) == 0) {
+    requirements_.push_back(std::move(added));
+  }
+}
+
+bool selector::in_pool(const pb::Node& node) const {
+  return pool_ == "all" || pool_ == or_default(node.node_pool());
+}
+
+bool selector::in_datacenters(const pb::Node& node) const {
+  return RE2::FullMatch(node.datacenter(), *datacenters_);
+}
+
+std::vector<const std::string*> selector::objections(const pb::Node& node) const {
+  std::vector<const std::string*> found;
+  for (const requirement& each : requirements_) {
+    if (!each.holds(node)) found.push_back(&each.objection);
+  }
+  return found;
+}
+
+bool selector::accepts(const pb::Node& node) const {
+  return in_pool(node) && in_datacenters(node) && objections(node).empty();
+}
+
+score selector::affinity(const pb::Node& node) const {
+  double matched = 0;
+  double total = 0;
+  for (const auto& [test, weight] : affinities_) {
+    total += std::abs(weight);
+    if (test.holds(node)) matched += weight;
+  }
+  return score::ratio(matched, total);
+}
+
+}  // namespace troupe::placer
