@@ -1,0 +1,59 @@
+// One HTTP request and the way to answer it, whether it came over a socket or from another agent.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "state/base/result.hpp"
+
+namespace troupe::http {
+
+using fields = std::vector<std::pair<std::string, std::string>>;
+
+struct request {
+  std::string method;
+  std::string target;  // The path and query, still percent-encoded.
+  fields headers;      // Names are in lower case.
+  std::string body;
+
+  // Empty if there is none.
+  [[nodiscard]] std::string_view header(std::string_view name) const;
+};
+
+struct head {
+  int status = 200;
+  fields headers;
+};
+
+// Shared, so that one rendering can go to many callers.
+using body = std::shared_ptr<const std::string>;
+
+// Answer with send(), or with begin(), any number of write() and end(). Dropping it before that
+// breaks the reply off, which the caller can tell. No method blocks; any thread may call them.
+class responder {
+ public:
+  virtual ~responder() = default;
+
+  // Does nothing once a reply has begun.
+  virtual void send(head first, body whole) = 0;
+
+  virtual void begin(head first) = 0;
+  // Wait for `written` before writing more: that is what holds a producer to its reader's pace.
+  // If the reader has gone, it is dropped uncalled.
+  virtual void write(std::string piece, std::function<void()> written) = 0;
+  virtual void end() = 0;
+
+  // Calls `then` if the caller leaves before the reply is complete. It replaces an earlier one.
+  virtual void on_gone(std::function<void()> then) = 0;
+
+  void send_text(int status, std::string text, fields headers = {});
+  void send_error(const error& why, fields headers = {});
+};
+
+using handler = std::function<void(request, std::shared_ptr<responder>)>;
+
+}  // namespace troupe::http

@@ -1,0 +1,18 @@
+// Keeps web pages away from the API, which a browser on the same machine could otherwise reach.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/http/exchange.hpp"
+#include "state/base/result.hpp"
+
+namespace troupe::http {
+
+// Refuses a request that a page of another origin made. With `allowed_hosts` (in lower case), it
+// also refuses any Host but those and loopback's names, which defeats DNS rebinding.
+result<> check_origin(const request& asked,
+                      const std::optional<std::vector<std::string>>& allowed_hosts);
+
+}  // namespace troupe::http
