@@ -1,0 +1,17 @@
+// The gRPC methods of a server. Each is a two-way stream that a client opens.
+#pragma once
+
+#include <string_view>
+
+namespace troupe::rpc::methods {
+
+// ClientMessage up and ServerMessage down, as in state/schema/session.proto.
+inline constexpr std::string_view session = "/troupe.Server/Session";
+// One HttpCall up, and its HttpParts down.
+inline constexpr std::string_view forward = "/troupe.Server/Forward";
+// NodeCredentials up, then an HttpCall down for each request that only this node can answer.
+inline constexpr std::string_view attend = "/troupe.Server/Attend";
+// The HttpParts for one such call, up. With a stream to itself, a slow reader delays no other.
+inline constexpr std::string_view answer = "/troupe.Server/Answer";
+
+}  // namespace troupe::rpc::methods

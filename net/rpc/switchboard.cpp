@@ -1,0 +1,136 @@
+#include "net/rpc/switchboard.hpp"
+
+#include <optional>
+#include <vector>
+
+#include "net/rpc/methods.hpp"
+#include "net/rpc/relay.hpp"
+#include "state/base/entropy.hpp"
+
+namespace troupe::rpc {
+namespace {
+
+void refuse_message(stream& over) {
+  over.close({fault::invalid, "the message was not understood"});
+}
+
+}  // namespace
+
+switchboard::switchboard(session_opener open_session, http::handler serve)
+    : open_session_(std::move(open_session)), serve_(std::move(serve)) {}
+
+void switchboard::accept(std::string_view method, const std::shared_ptr<stream>& over) {
+  if (method == methods::session) return run_session(over);
+  if (method == methods::forward) return serve_forwarded(over);
+  if (method == methods::attend) return attend(over);
+  if (method == methods::answer) return take_answer(over);
+  over->listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
+  over->close({fault::not_found, "this server has no such method"});
+}
+
+void switchboard::run_session(const std::shared_ptr<stream>& over) {
+  auto session = std::make_shared<std::unique_ptr<leader::session>>();
+  over->listen({.message =
+                    [over, session](const std::string& bytes) {
+                      pb::ClientMessage message;
+                      if (!message.ParseFromString(bytes)) return refuse_message(*over);
+                      (*session)->receive(std::move(message));
+                    },
+                .closed = [session](const error&) { session->reset(); }});
+  // This is the transport's thread, so no message can come before the session exists.
+  *session =
+      open_session_({.send = [over](const pb::ServerMessage& message) { over->write(message); },
+                     .close = [over](const error& why) { over->close(why); }});
+}
+
+void switchboard::serve_forwarded(const std::shared_ptr<stream>& over) {
+  auto writer = std::make_shared<reply_writer>(over);
+  over->listen({.message =
+                    [this, over, writer, asked = false](const std::string& bytes) mutable {
+                      pb::HttpCall call;
+                      if (std::exchange(asked, true) || !call.ParseFromString(bytes)) {
+                        return refuse_message(*over);
+                      }
+                      serve_(to_request(std::move(call)), writer->responder());
+                    },
+                .closed = [writer](const error&) { writer->closed(); }});
+}
+
+// Anyone may attend under any name. Calls go only to the stream that gave the stored secret.
+void switchboard::attend(const std::shared_ptr<stream>& over) {
+  auto node = std::make_shared<credentials>();
+  over->listen({.message =
+                    [this, over, node](const std::string& bytes) {
+                      pb::NodeCredentials given;
+                      if (!node->first.empty() || !given.ParseFromString(bytes) ||
+                          given.node_id().empty() || given.secret_id().empty()) {
+                        return refuse_message(*over);
+                      }
+                      *node = {given.node_id(), given.secret_id()};
+                      const std::scoped_lock lock(mutex_);
+                      nodes_[*node] = over;
+                    },
+                .closed = [this, over, node](const error&) { node_left(*node, over.get()); }});
+}
+
+void switchboard::node_left(const credentials& node, const stream* over) {
+  std::vector<std::shared_ptr<http::responder>> stranded;
+  {
+    const std::scoped_lock lock(mutex_);
+    // The node may be back already, on a newer stream.
+    const auto known = nodes_.find(node);
+    if (known != nodes_.end() && known->second.get() == over) nodes_.erase(known);
+    std::erase_if(calls_, [&](const auto& entry) {
+      if (entry.second.sent_over == over) stranded.push_back(entry.second.out);
+      return entry.second.sent_over == over;
+    });
+  }
+  for (const auto& out : stranded) {
+    out->send_error(
+        {fault::unavailable, fmt::format("node {} hung up before it answered", node.first)});
+  }
+}
+
+void switchboard::call(const pb::Node& node, http::request asked,
+                       std::shared_ptr<http::responder> out) {
+  auto call = to_call(std::move(asked));
+  call.set_id(system_entropy().uuid());
+  out->on_gone([this, id = call.id()] { claim(id); });
+  std::unique_lock lock(mutex_);
+  const auto known = nodes_.find({node.id(), node.secret_id()});
+  if (known == nodes_.end()) {
+    lock.unlock();
+    return out->send_error(
+        {fault::unavailable, fmt::format("node {} ({}) is not connected", node.name(), node.id())});
+  }
+  const auto over = known->second;
+  calls_[call.id()] = {std::move(out), over.get()};
+  lock.unlock();
+  over->write(call);
+}
+
+void switchboard::take_answer(const std::shared_ptr<stream>& over) {
+  auto reader = std::make_shared<std::optional<reply_reader>>();
+  over->listen({.message =
+                    [this, over, reader](const std::string& bytes) {
+                      if (*reader) return (*reader)->receive(bytes);
+                      pb::HttpPart opening;
+                      if (!opening.ParseFromString(bytes)) return refuse_message(*over);
+                      auto out = claim(opening.call_id());
+                      if (!out)
+                        return over->close({fault::not_found, "nobody waits for this answer"});
+                      reader->emplace(over, std::move(out));
+                    },
+                .closed =
+                    [reader](const error& why) {
+                      if (*reader) (*reader)->closed(why);
+                    }});
+}
+
+std::shared_ptr<http::responder> switchboard::claim(const std::string& call_id) {
+  const std::scoped_lock lock(mutex_);
+  auto found = calls_.extract(call_id);
+  return found ? std::move(found.mapped().out) : nullptr;
+}
+
+}  // namespace troupe::rpc

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "actors/leader/server.hpp"
+#include "net/http/exchange.hpp"
+#include "net/rpc/transport.hpp"
+
+namespace troupe::rpc {
+
+// A server's end of the streams in methods.hpp. Stop the transport before destroying it.
+class switchboard {
+ public:
+  using session_opener = std::function<std::unique_ptr<leader::session>(leader::client_link)>;
+
+  // `serve` gets the requests that clients forward.
+  switchboard(session_opener open_session, http::handler serve);
+
+  void accept(std::string_view method, const std::shared_ptr<stream>& over);
+
+  // Has the node answer, if it is connected with the secret in this record. From any thread.
+  void call(const pb::Node& node, http::request asked, std::shared_ptr<http::responder> out);
+
+ private:
+  using credentials = std::pair<std::string, std::string>;
+
+  struct unanswered {
+    std::shared_ptr<http::responder> out;
+    const stream* sent_over = nullptr;
+  };
+
+  void run_session(const std::shared_ptr<stream>& over);
+  void serve_forwarded(const std::shared_ptr<stream>& over);
+  void attend(const std::shared_ptr<stream>& over);
+  void node_left(const credentials& node, const stream* over);
+  void take_answer(const std::shared_ptr<stream>& over);
+  std::shared_ptr<http::responder> claim(const std::string& call_id);
+
+  session_opener open_session_;
+  http::handler serve_;
+  std::mutex mutex_;
+  std::map<credentials, std::shared_ptr<stream>> nodes_;
+  std::map<std::string, unanswered> calls_;
+};
+
+}  // namespace troupe::rpc
