@@ -1,3 +1,8 @@
 troupe_schema(troupe_api PROTOS net/api.proto LINKS troupe_spec_schema troupe_view_schema)
+troupe_schema(troupe_relay_schema PROTOS net/rpc/relay.proto)
 
-troupe_library(troupe_net FOLDERS . LINKS troupe_api troupe_leader troupe_client deps::grpc Boost::url)
+troupe_library(troupe_net FOLDERS .
+               LINKS troupe_api troupe_relay_schema troupe_leader troupe_client deps::grpc
+                     Boost::url)
+set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

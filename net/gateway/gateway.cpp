@@ -1,0 +1,132 @@
+#include "net/gateway/gateway.hpp"
+
+#include "net/api.pb.h"
+#include "net/gateway/routes.hpp"
+
+namespace troupe::gateway {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long a request waits for a leader or a connection, as while an agent starts.
+constexpr duration hold_limit = 5s;
+// A body up to this size is decoded faster than it could be handed to another thread.
+constexpr std::size_t small_body_bytes = std::size_t{32} << 10U;
+
+const route_table& routes() {
+  static const route_table table = [] {
+    route_table all;
+    for (const auto add :
+         {add_agent_routes, add_allocation_routes, add_client_routes, add_cluster_routes,
+          add_deployment_routes, add_evaluation_routes, add_file_routes, add_job_write_routes,
+          add_job_read_routes, add_node_routes, add_node_pool_routes, add_scaling_routes,
+          add_search_routes}) {
+      add(all);
+    }
+    return all;
+  }();
+  return table;
+}
+
+void run(call& asked, const route& chosen) {
+  if (chosen.writes && asked.agent.journal->saturated()) {
+    refuse(fault::overloaded, "the server's disk is behind: try again shortly");
+  }
+  if (chosen.is_reusable && serve_unchanged(asked)) return;
+  const auto step = [&chosen](call& same) {
+    if (chosen.read != nullptr) return serve_view(same, chosen.read, chosen.is_reusable);
+    chosen.act(same);
+  };
+  if (chosen.is_slow || asked.request.body.size() > small_body_bytes) return asked.on_worker(step);
+  step(asked);
+}
+
+std::string node_named_by(const call& asked) {
+  const auto& in_query = asked.text("node_id");
+  return in_query.empty() ? asked.body<pb::NodeMetaRequest>().node_id() : in_query;
+}
+
+bool belongs_here(const call& asked, const route& chosen) {
+  const auto* node = asked.agent.client;
+  switch (chosen.where) {
+    case home::agent:
+      return true;
+    case home::server:
+      return false;
+    case home::allocation:
+      return node != nullptr && node->placement(asked.id) != nullptr;
+    case home::node:
+      break;
+  }
+  const auto named = node_named_by(asked);
+  if (named.empty() && node == nullptr)
+    refuse(fault::invalid, "this agent is not a client: name one with ?node_id");
+  return node != nullptr && (named.empty() || named == node->node_id());
+}
+
+void pass_to_node(call& asked, const route& chosen) {
+  const auto records = asked.agent.store->read();
+  const auto node_id =
+      chosen.where == home::node
+          ? node_named_by(asked)
+          : require(records.find_by_id<pb::Placement>(asked.id), "allocation")->node_id();
+  const auto node = require(records.find_by_id<pb::Node>(node_id), "node");
+  if (node->status() == pb::NODE_DOWN || node->status() == pb::NODE_DISCONNECTED) {
+    refuse(fault::not_found, "node {} ({}) is {}", node->name(), node->id(),
+           json::text_of(node->status()));
+  }
+  asked.agent.switchboard->call(*node, std::move(asked.request), asked.out);
+}
+
+result<> servers_ready(const context& agent) {
+  if (agent.leader == nullptr) return agent.uplink->reachable();
+  if (agent.leader->leading()) return {};
+  return fail(fault::unavailable, "No cluster leader");
+}
+
+void pass_to_servers(call& asked, const route& chosen, duration held = {}) {
+  auto& agent = asked.agent;
+  if (const auto ready = servers_ready(agent); !ready) {
+    if (held >= hold_limit) throw refusal(ready.error());
+    const auto pause = std::clamp<duration>(held / 4, 1ms, 100ms);
+    return asked.after(
+        pause, [&chosen, held, pause](call& same) { pass_to_servers(same, chosen, held + pause); });
+  }
+  if (agent.leader == nullptr) return agent.uplink->forward(std::move(asked.request), asked.out);
+  if (const auto& region = asked.text("region");
+      !region.empty() && region != agent.config.region()) {
+    refuse(fault::invalid, R"(No path to region "{}": this is "{}")", region,
+           agent.config.region());
+  }
+  if (chosen.where == home::server) return run(asked, chosen);
+  pass_to_node(asked, chosen);
+}
+
+void dispatch(call& asked, source from) {
+  const auto match = routes().find(asked.request.method, asked.path());
+  if (!match.path_exists) refuse(fault::not_found, "no such endpoint: {}", asked.path());
+  if (match.found == nullptr) {
+    return asked.out->send_text(
+        405, fmt::format("{} does not take {}", asked.path(), asked.request.method));
+  }
+  const auto& chosen = *match.found;
+  asked.id = percent_decode(match.id, false);
+  asked.parse_query();
+  if (from == source::server && chosen.where == home::server) {
+    refuse(fault::invalid, "a node cannot answer {}", asked.path());
+  }
+  if (from == source::server || belongs_here(asked, chosen)) return run(asked, chosen);
+  pass_to_servers(asked, chosen);
+}
+
+}  // namespace
+
+http::handler make_handler(context& agent, source from) {
+  return [&agent, from](http::request asked, std::shared_ptr<http::responder> out) {
+    std::make_shared<call>(agent, std::move(asked), std::move(out))->attempt([from](call& fresh) {
+      dispatch(fresh, from);
+    });
+  };
+}
+
+}  // namespace troupe::gateway

@@ -1,0 +1,161 @@
+// What an agent says of itself and its peers.
+#include <fmt/ranges.h>
+
+#include "net/address.hpp"
+#include "net/api.pb.h"
+#include "net/gateway/routes.hpp"
+
+namespace troupe::gateway {
+namespace {
+
+std::string member_name(const pb::AgentConfig& config) {
+  return config.name() + "." + config.region();
+}
+
+pb::Member member_of(const pb::AgentConfig& config) {
+  pb::Member member;
+  member.set_name(member_name(config));
+  const auto address = net::split_address(config.advertise().serf());
+  member.set_addr(address.host);
+  member.set_port(address.port);
+  member.set_status("alive");
+  const auto rpc = net::split_address(config.advertise().rpc());
+  auto& tags = *member.mutable_tags();
+  tags["role"] = "nomad";
+  tags["region"] = config.region();
+  tags["dc"] = config.datacenter();
+  tags["build"] = TROUPE_VERSION;
+  tags["rpc_addr"] = rpc.host;
+  tags["port"] = std::to_string(rpc.port);
+  tags["raft_vsn"] = "3";
+  return member;
+}
+
+// Only chosen settings, so that a secret added to the config never shows by default.
+pb::AgentSelf::Config config_shape(const pb::AgentConfig& config) {
+  pb::AgentSelf::Config shown;
+  shown.set_node_name(config.name());
+  shown.set_region(config.region());
+  shown.set_datacenter(config.datacenter());
+  shown.set_data_dir(config.data_dir());
+  shown.set_bind_addr(config.bind_addr());
+  shown.set_log_level(config.log_level());
+  shown.set_dev_mode(config.dev_mode());
+  shown.mutable_server()->set_enabled(config.server().enabled());
+  shown.mutable_client()->set_enabled(config.client().enabled());
+  shown.mutable_acl()->set_enabled(config.acl().enabled());
+  shown.mutable_version()->set_version(TROUPE_VERSION);
+  return shown;
+}
+
+void describe(call& asked) {
+  const auto& agent = asked.agent;
+  pb::AgentSelf self;
+  *self.mutable_config() = config_shape(agent.config);
+  self.mutable_member()->set_status("none");
+  auto& stats = *self.mutable_stats();
+  if (agent.leader != nullptr) {
+    const bool leading = agent.leader->leading();
+    *self.mutable_member() = member_of(agent.config);
+    auto& server = *stats.mutable_nomad();
+    server["server"] = "true";
+    server["leader"] = leading ? "true" : "false";
+    server["leader_addr"] = leading ? agent.config.advertise().rpc() : "";
+    auto& raft = *stats.mutable_raft();
+    raft["state"] = leading ? "Leader" : "Follower";
+    raft["term"] = std::to_string(agent.journal->last().term);
+    raft["applied_index"] = std::to_string(agent.store->read().index());
+  }
+  if (agent.client != nullptr) {
+    auto& client = *stats.mutable_client();
+    client["node_id"] = agent.client->node_id();
+    client["known_servers"] = fmt::to_string(fmt::join(agent.config.client().servers(), ","));
+  }
+  asked.reply(self);
+}
+
+void report_health(call& asked) {
+  const auto& agent = asked.agent;
+  const auto& only = asked.text("type");
+  pb::AgentHealth health;
+  bool well = true;
+  const auto note = [&well](pb::AgentHealth::Role& role, std::string_view trouble) {
+    role.set_ok(trouble.empty());
+    role.set_message(std::string(trouble.empty() ? "ok" : trouble));
+    well = well && role.ok();
+  };
+  if (agent.leader != nullptr && only != "client") {
+    note(*health.mutable_server(), agent.leader->leading() ? "" : "no leader");
+  } else if (only == "server") {
+    note(*health.mutable_server(), "server not enabled");
+  }
+  if (agent.client != nullptr && only != "server") {
+    note(*health.mutable_client(),
+         agent.client->healthy() ? "" : "no server has welcomed this node");
+  } else if (only == "client") {
+    note(*health.mutable_client(), "client not enabled");
+  }
+  asked.out->send({well ? 200 : 500, {{"Content-Type", "application/json"}}},
+                  std::make_shared<const std::string>(json::encode(health)));
+}
+
+void reply_with_one(const call& asked, std::string_view text) {
+  json_list list;
+  list.add(text);
+  asked.reply_json(list.finish());
+}
+
+void list_servers(call& asked) {
+  if (asked.agent.client == nullptr) refuse(fault::invalid, "this agent is not a client");
+  json_list list;
+  for (const auto& server : asked.agent.config.client().servers()) list.add(server);
+  asked.reply_json(list.finish());
+}
+
+void list_members(call& asked) {
+  const auto& config = asked.agent.config;
+  pb::Members reply;
+  reply.set_server_name(config.name());
+  reply.set_server_region(config.region());
+  reply.set_server_dc(config.datacenter());
+  *reply.add_members() = member_of(config);
+  asked.reply(reply);
+}
+
+void name_leader(call& asked) {
+  std::string json;
+  json::append_string(json, asked.agent.config.advertise().rpc());
+  asked.reply_json(std::move(json));
+}
+
+void list_peers(call& asked) { reply_with_one(asked, asked.agent.config.advertise().rpc()); }
+
+void list_regions(call& asked) { reply_with_one(asked, asked.agent.config.region()); }
+
+void describe_raft(call& asked) {
+  const auto& config = asked.agent.config;
+  pb::RaftConfiguration reply;
+  auto& server = *reply.add_servers();
+  server.set_id(config.advertise().rpc());
+  server.set_node(member_name(config));
+  server.set_address(config.advertise().rpc());
+  server.set_leader(true);
+  server.set_voter(true);
+  server.set_raft_protocol("3");
+  asked.reply(reply);
+}
+
+}  // namespace
+
+void add_agent_routes(route_table& routes) {
+  routes.serve(method::get, "/v1/agent/self", home::agent, describe);
+  routes.serve(method::get, "/v1/agent/health", home::agent, report_health);
+  routes.serve(method::get, "/v1/agent/servers", home::agent, list_servers);
+  routes.serve(method::get, "/v1/agent/members", home::server, list_members);
+  routes.serve(method::get, "/v1/status/leader", home::server, name_leader);
+  routes.serve(method::get, "/v1/status/peers", home::server, list_peers);
+  routes.serve(method::get, "/v1/regions", home::server, list_regions);
+  routes.serve(method::get, "/v1/operator/raft/configuration", home::server, describe_raft);
+}
+
+}  // namespace troupe::gateway

@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "net/gateway/job_reply.hpp"
+#include "net/gateway/routes.hpp"
+#include "net/gateway/shapes.hpp"
+
+namespace troupe::gateway {
+namespace {
+
+using state::snapshot;
+
+void scale(call& asked) {
+  const auto request = asked.body<pb::ScaleRequest>();
+  const auto& target = request.target();
+  if (!target.contains("Group"))
+    refuse(fault::invalid, "the request's \"Target\" names no \"Group\"");
+  if (target.contains("Job")) asked.check_id(target.at("Job"));
+  job::scale action;
+  action.event.set_group(target.at("Group"));
+  if (request.has_count()) action.event.set_count(request.count());
+  action.event.set_message(request.message());
+  action.event.set_error(request.error());
+  if (request.has_meta()) *action.event.mutable_meta() = request.meta();
+  if (request.job_modify_index() != 0) action.check_index = request.job_modify_index();
+  asked.agent.leader->send(asked.job(), {std::move(action), job_reply(asked)});
+}
+
+void count(const state::allocation& live, pb::GroupScale& counts) {
+  counts.set_placed(counts.placed() + 1);
+  if (live.status() == pb::CLIENT_RUNNING) counts.set_running(counts.running() + 1);
+  const auto* verdict = live.verdict();
+  if (verdict == nullptr) return;
+  if (verdict->healthy()) return counts.set_healthy(counts.healthy() + 1);
+  counts.set_unhealthy(counts.unhealthy() + 1);
+}
+
+view read_status(const call& asked, const snapshot& records) {
+  const auto job = asked.job();
+  const auto head = live_head(records, job);
+  if (!head) {
+    return record_view(records, head, job_topic(job),
+                       []() -> page { refuse(fault::not_found, "job not found"); });
+  }
+  auto index = head->modify_index();
+  pb::ScaleStatus status;
+  status.set_job_id(job.id);
+  status.set_namespace_(job.space);
+  status.set_job_create_index(head->create_index());
+  status.set_job_modify_index(head->job_modify_index());
+  status.set_job_stopped(head->stop());
+  auto& groups = *status.mutable_task_groups();
+  const auto version = current_version(records, *head);
+  for (const auto& group : version->job().task_groups())
+    groups[group.name()].set_desired(group.count());
+  for (const auto& each : records.allocations_of(job)) {
+    index = std::max(index, modify_index_of(each));
+    const auto& group = each.placement->task_group();
+    if (each.wanted() && !each.finished() && groups.contains(group)) count(each, groups[group]);
+  }
+  if (const auto history = records.find<pb::ScalingHistory>(job)) {
+    index = std::max(index, history->modify_index());
+    for (const auto& event : history->events()) {
+      if (groups.contains(event.group())) *groups[event.group()].add_events() = event;
+    }
+  }
+  return {index, {job_topic(job), work_topic(job)}, [status] { return page_of(status); }};
+}
+
+view list_policies(const call& asked, const snapshot& records) {
+  return table_view<pb::JobHead>(records, [&]() -> page {
+    state::range jobs{.prefix = asked.text("job")};
+    if (asked.space() != "*") jobs.space = asked.space();
+    json_list list;
+    for (const auto& policy : scaling_policies(records, jobs)) {
+      if ((jobs.prefix.empty() || jobs.prefix == policy.target().at("Job")) &&
+          policy.type().starts_with(asked.text("type")) &&
+          policy.id().starts_with(asked.text("prefix"))) {
+        list.add(policy);
+      }
+    }
+    return {list.finish()};
+  });
+}
+
+view read_policy(const call& asked, const snapshot& records) {
+  return table_view<pb::JobHead>(records, [&] {
+    for (const auto& policy : scaling_policies(records, {})) {
+      if (policy.id() == asked.id) return page_of(policy);
+    }
+    refuse(fault::not_found, "policy not found");
+  });
+}
+
+}  // namespace
+
+void add_scaling_routes(route_table& routes) {
+  routes.write(method::put, "/v1/job/*/scale", scale);
+  routes.read("/v1/job/*/scale", read_status).slow();
+  routes.read("/v1/scaling/policies", list_policies).slow().reusable();
+  routes.read("/v1/scaling/policy/*", read_policy).slow().reusable();
+}
+
+}  // namespace troupe::gateway

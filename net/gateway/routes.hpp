@@ -1,0 +1,83 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+
+#include "net/gateway/call.hpp"
+#include "net/gateway/view.hpp"
+
+namespace troupe::gateway {
+
+// POST is the same as PUT.
+enum class method : std::uint8_t { get, put, erase };
+
+// Which agent answers.
+enum class home : std::uint8_t {
+  agent,       // The one that was asked.
+  server,      // The leader.
+  allocation,  // The node that holds the allocation which `*` names.
+  node,        // The node that ?node_id or the body's NodeID names, or else the one that was asked.
+};
+
+using action = void (*)(call&);
+
+struct route {
+  method verb = method::get;
+  std::string_view prefix;
+  std::string_view suffix;
+  bool has_id = false;
+  home where = home::server;
+  action act = nullptr;
+  reader read = nullptr;
+  bool writes = false;
+  bool is_slow = false;
+  bool is_reusable = false;
+
+  // Its work grows with the data or waits for a disk, so it stays off the I/O threads.
+  route& slow() {
+    is_slow = true;
+    return *this;
+  }
+  // Its view's index alone tells whether an earlier rendering still holds.
+  route& reusable() {
+    is_reusable = true;
+    return *this;
+  }
+};
+
+// A pattern has at most one `*`, which may match slashes, since job IDs hold them.
+class route_table {
+ public:
+  route& read(std::string_view pattern, reader read);
+  // For what appends to the journal, and so is refused while that is saturated.
+  route& write(method verb, std::string_view pattern, action act);
+  route& serve(method verb, std::string_view pattern, home where, action act);
+
+  struct match {
+    const route* found = nullptr;
+    std::string_view id;       // Still percent-encoded.
+    bool path_exists = false;  // For some method.
+  };
+  // The pattern with the longest prefix wins, and then the one with the longest suffix.
+  [[nodiscard]] match find(std::string_view verb, std::string_view path) const;
+
+ private:
+  std::deque<route> routes_;
+};
+
+// One for each file in resources/.
+void add_agent_routes(route_table& routes);
+void add_allocation_routes(route_table& routes);
+void add_client_routes(route_table& routes);
+void add_cluster_routes(route_table& routes);
+void add_deployment_routes(route_table& routes);
+void add_evaluation_routes(route_table& routes);
+void add_file_routes(route_table& routes);
+void add_job_write_routes(route_table& routes);
+void add_job_read_routes(route_table& routes);
+void add_node_routes(route_table& routes);
+void add_node_pool_routes(route_table& routes);
+void add_scaling_routes(route_table& routes);
+void add_search_routes(route_table& routes);
+
+}  // namespace troupe::gateway
