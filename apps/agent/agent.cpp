@@ -1,0 +1,123 @@
+#include "apps/agent/agent.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+#include "apps/agent/instance.hpp"
+#include "apps/agent/logging.hpp"
+#include "apps/agent/process.hpp"
+
+namespace troupe::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+// In one of the ranges of RFC 1918 or RFC 6598.
+bool is_private(std::uint32_t address) {
+  return address >> 24U == 0x0aU || address >> 20U == 0xac1U || address >> 16U == 0xc0a8U ||
+         address >> 22U == 0x191U;
+}
+
+std::string private_address() {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) return {};
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owned(first, ::freeifaddrs);
+  for (const auto* each = first; each != nullptr; each = each->ifa_next) {
+    if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET ||
+        (each->ifa_flags & IFF_RUNNING) == 0)
+      continue;
+    sockaddr_in address{};
+    std::memcpy(&address, each->ifa_addr, sizeof address);
+    std::array<char, INET_ADDRSTRLEN> text{};
+    if (is_private(ntohl(address.sin_addr.s_addr)))
+      return ::inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
+  }
+  return {};
+}
+
+// Waits for one step of shutting down. False if it failed, or if another signal cut it short.
+bool wait_for(instance& agent, void (instance::*step)(const runtime::reply<void>&)) {
+  auto succeeded = std::make_shared<std::atomic<bool>>(false);
+  (agent.*step)(runtime::reply<void>([succeeded](const result<>& outcome) {
+    if (!outcome) spdlog::warn("while shutting down: {}", outcome.error().message);
+    *succeeded = outcome.has_value();
+    interrupt_wait();
+  }));
+  return wait_for_signal() == no_signal && *succeeded;
+}
+
+void announce(const pb::AgentConfig& config) {
+  const bool serves = config.server().enabled();
+  const bool works = config.client().enabled();
+  spdlog::info("{} is a {}{}{} in region {}, datacenter {}", config.name(), serves ? "server" : "",
+               serves && works ? " and " : "", works ? "client" : "", config.region(),
+               config.datacenter());
+  spdlog::info("the API is at http://{}, and the data in {}", config.advertise().http(),
+               config.data_dir());
+}
+
+// Sets `tasks_remain` unless it has stopped them all, which it tries only if `temporary`.
+result<> run_until_signalled(const pb::AgentConfig& config, bool temporary, bool& tasks_remain) {
+  std::atomic<bool> broken = false;
+  const auto agent = instance::start(config, [&broken](const error& why) {
+    spdlog::error("{}", why.message);
+    broken = true;
+    interrupt_wait();
+  });
+  if (!agent) return fail(agent);
+  announce(config);
+  tasks_remain = true;
+  const int number = wait_for_signal();
+  if (!broken && temporary) {
+    spdlog::info("stopping every task: interrupt again to exit without waiting");
+    tasks_remain = !wait_for(**agent, &instance::clear_node);
+  } else if (!broken &&
+             (number == SIGTERM ? config.leave_on_terminate() : config.leave_on_interrupt())) {
+    spdlog::info("leaving the cluster: interrupt again to exit without waiting");
+    wait_for(**agent, &instance::leave);
+  }
+  if (broken)
+    return fail(fault::internal, "the server cannot write to {}", config.server().data_dir());
+  spdlog::info("shutting down");
+  return {};
+}
+
+}  // namespace
+
+result<> run(spec::agent_sources sources) {
+  prepare_process();
+  sources.host_name = host_name();
+  sources.private_address = private_address();
+  if (sources.dev)
+    sources.dev_data_dir = fs::absolute(fs::temp_directory_path()) /
+                           ("troupe-dev-" + system_entropy().uuid().substr(24));
+  const auto loaded = spec::load_agent_config(sources);
+  if (!loaded) return fail(loaded);
+  const auto& config = loaded->config;
+  if (auto logging = start_logging(config); !logging) return logging;
+  for (const auto& notice : loaded->notices) spdlog::info("{}", notice);
+
+  const bool temporary = sources.dev && config.data_dir() == sources.dev_data_dir;
+  bool tasks_remain = false;
+  auto outcome = run_until_signalled(config, temporary, tasks_remain);
+  std::error_code ignored;
+  if (temporary && !tasks_remain) fs::remove_all(sources.dev_data_dir, ignored);
+  if (temporary && tasks_remain)
+    spdlog::warn("tasks may still be running, so {} is kept", config.data_dir());
+  return outcome;
+}
+
+}  // namespace troupe::agent

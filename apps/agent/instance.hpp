@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "actors/runtime/reply.hpp"
+#include "net/gateway/context.hpp"
+#include "net/http/listener.hpp"
+#include "net/rpc/disk_fetcher.hpp"
+#include "spec/config/agent.pb.h"
+#include "state/base/result.hpp"
+
+namespace troupe::agent {
+
+// A running server, client or both, with its gateway. Destroying it leaves its tasks running.
+class instance {
+ public:
+  using alarm = std::function<void(const error&)>;
+
+  // `broken` is called, from any thread, if the agent can no longer work and should exit.
+  static result<std::unique_ptr<instance>> start(const pb::AgentConfig& config, alarm broken);
+
+  instance() = default;
+  instance(const instance&) = delete;
+  instance& operator=(const instance&) = delete;
+  ~instance();
+
+  // Drains the node, if its config says drain_on_shutdown.
+  void leave(const runtime::reply<void>& done);
+  // For an agent in both roles: stops every task, and removes their folders.
+  void clear_node(const runtime::reply<void>& done);
+
+ private:
+  result<> open_server(alarm broken);
+  result<> open_client();
+  result<> listen_for_agents();
+  void join_servers();
+  void collect_when_idle(const runtime::reply<void>& done);
+
+  // Each of these may refer to those above it, so they are destroyed from the last to the first.
+  std::unique_ptr<http::listener> http_;
+  rpc::transport transport_;
+  gateway::context gateway_;
+  std::unique_ptr<state::store> store_;
+  std::unique_ptr<state::journal> journal_;
+  std::unique_ptr<rpc::disk_fetcher> disks_;
+  std::unique_ptr<rpc::switchboard> switchboard_;
+  runtime::system actors_;
+  std::unique_ptr<leader::server> leader_;
+  std::shared_ptr<rpc::uplink> uplink_;
+  std::unique_ptr<client::client> client_;
+};
+
+}  // namespace troupe::agent

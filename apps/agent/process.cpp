@@ -1,0 +1,57 @@
+// Signals are caught, and neither blocked nor ignored, because tasks would inherit those.
+#include "apps/agent/process.hpp"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+namespace troupe::agent {
+namespace {
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no other state.
+std::array<int, 2> signal_pipe{-1, -1};
+
+void note_signal(int number) {
+  const int saved = errno;
+  const auto byte = static_cast<char>(number);
+  std::ignore = ::write(signal_pipe[1], &byte, 1);
+  errno = saved;
+}
+
+void catch_signal(int number, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void prepare_process() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+
+  if (::pipe2(signal_pipe.data(), O_CLOEXEC) != 0)
+    throw std::system_error(errno, std::generic_category(), "pipe");
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) catch_signal(number, note_signal);
+  catch_signal(SIGPIPE, [](int) {});
+}
+
+int wait_for_signal() {
+  char number = no_signal;
+  while (::read(signal_pipe[0], &number, 1) == 1 && number == SIGHUP) {
+    spdlog::warn("SIGHUP reloads nothing: restart the agent to apply a new config");
+  }
+  return number;
+}
+
+void interrupt_wait() { note_signal(no_signal); }
+
+}  // namespace troupe::agent

@@ -1,0 +1,87 @@
+#include "apps/agent/settings.hpp"
+
+#include "spec/text/ranges.hpp"
+
+namespace troupe::agent {
+namespace {
+
+result<drivers::host_settings> host_settings(const pb::AgentConfig::Client& client) {
+  drivers::host_settings host{.network_interface = client.network_interface(),
+                              .network_speed = client.network_speed(),
+                              .cpu_total_compute = client.cpu_total_compute(),
+                              .memory_total_mb = client.memory_total_mb(),
+                              .disk_total_mb = client.disk_total_mb(),
+                              .disk_free_mb = client.disk_free_mb(),
+                              .min_dynamic_port = client.min_dynamic_port(),
+                              .max_dynamic_port = client.max_dynamic_port()};
+  const auto& reserved = client.reserved();
+  const auto cores = spec::parse_ranges(reserved.cores());
+  if (!cores) return fail(cores);
+  host.reserved.mutable_cpu()->set_cpu_shares(reserved.cpu());
+  host.reserved.mutable_cpu()->mutable_reserved_cpu_cores()->Add(cores->begin(), cores->end());
+  host.reserved.mutable_memory()->set_memory_mb(reserved.memory());
+  host.reserved.mutable_disk()->set_disk_mb(reserved.disk());
+  host.reserved.mutable_networks()->set_reserved_host_ports(reserved.reserved_ports());
+  for (const auto& given : client.host_networks()) {
+    auto& network = host.host_networks.emplace_back();
+    network.set_name(given.name());
+    network.set_cidr(given.cidr());
+    network.set_interface(given.interface());
+    network.set_reserved_ports(given.reserved_ports());
+  }
+  return host;
+}
+
+pb::DrainStrategy drain_strategy(const pb::AgentConfig::DrainOnShutdown& given) {
+  pb::DrainStrategy strategy;
+  strategy.set_deadline(given.force() ? -1 : given.deadline());
+  strategy.set_ignore_system_jobs(given.ignore_system_jobs());
+  return strategy;
+}
+
+}  // namespace
+
+leader::settings leader_settings(const pb::AgentConfig& config) {
+  const auto& server = config.server();
+  leader::settings chosen{.region = config.region(),
+                          .min_heartbeat_ttl = duration(server.min_heartbeat_ttl()),
+                          .heartbeat_grace = duration(server.heartbeat_grace()),
+                          .failover_heartbeat_ttl = duration(server.failover_heartbeat_ttl()),
+                          .job_gc_threshold = duration(server.job_gc_threshold()),
+                          .eval_gc_threshold = duration(server.eval_gc_threshold()),
+                          .batch_eval_gc_threshold = duration(server.batch_eval_gc_threshold()),
+                          .deployment_gc_threshold = duration(server.deployment_gc_threshold()),
+                          .node_gc_threshold = duration(server.node_gc_threshold()),
+                          .job_tracked_versions = server.job_tracked_versions()};
+  if (server.has_default_scheduler_config())
+    chosen.default_scheduler_config = server.default_scheduler_config();
+  return chosen;
+}
+
+result<client::settings> client_settings(const pb::AgentConfig& config) {
+  const auto& client = config.client();
+  auto host = host_settings(client);
+  if (!host) return fail(host);
+  client::settings chosen{.name = config.name(),
+                          .region = config.region(),
+                          .datacenter = config.datacenter(),
+                          .node_class = client.node_class(),
+                          .node_pool = client.node_pool(),
+                          .http_address = config.advertise().http(),
+                          .meta = {client.meta().begin(), client.meta().end()},
+                          .state_dir = client.state_dir(),
+                          .alloc_dir = client.alloc_dir(),
+                          .host = std::move(*host),
+                          .raw_exec_enabled = client.raw_exec_enabled(),
+                          .options = {client.settings().begin(), client.settings().end()},
+                          .max_kill_timeout = duration(client.max_kill_timeout()),
+                          .gc_interval = duration(client.gc_interval()),
+                          .gc_max_allocs = client.gc_max_allocs(),
+                          .gc_disk_usage_threshold = client.gc_disk_usage_threshold(),
+                          .gc_inode_usage_threshold = client.gc_inode_usage_threshold()};
+  if (client.has_drain_on_shutdown())
+    chosen.drain_on_shutdown = drain_strategy(client.drain_on_shutdown());
+  return chosen;
+}
+
+}  // namespace troupe::agent

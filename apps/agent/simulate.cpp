@@ -1,0 +1,43 @@
+#include <spdlog/spdlog.h>
+
+#include "actors/client/simulated_node.hpp"
+#include "apps/agent/agent.hpp"
+#include "apps/agent/logging.hpp"
+#include "apps/agent/process.hpp"
+#include "net/rpc/uplink.hpp"
+
+namespace troupe::agent {
+namespace {
+
+// A connection for each node would cost more than the nodes do.
+constexpr std::size_t nodes_per_connection = 2'500;
+
+}  // namespace
+
+result<> simulate(simulation wanted) {
+  if (wanted.servers.empty())
+    return fail(fault::invalid, "simulated nodes need a server's address");
+  prepare_process();
+  if (auto logging = start_logging({}); !logging) return logging;
+  rpc::transport transport;
+  runtime::system timers;
+  std::vector<std::shared_ptr<client::simulated_node>> nodes;
+  std::vector<std::shared_ptr<rpc::uplink>> links;
+  std::vector<std::shared_ptr<rpc::channel>> channels;
+  for (auto& record : wanted.nodes) {
+    if (nodes.size() % nodes_per_connection == 0) {
+      channels.clear();
+      for (const auto& server : wanted.servers) channels.push_back(transport.connect(server));
+    }
+    // The first one speaks for all in the log.
+    links.push_back(std::make_shared<rpc::uplink>(timers, channels, !nodes.empty()));
+    nodes.push_back(client::simulated_node::make(timers, std::move(record), wanted.region));
+    links.back()->start(*nodes.back(), std::nullopt);
+  }
+  spdlog::info("simulating {} nodes until interrupted", nodes.size());
+  wait_for_signal();
+  transport.stop();
+  return {};
+}
+
+}  // namespace troupe::agent
