@@ -1,3 +1,13 @@
+# Static and without the C++ library, because one copy runs for every task.
+troupe_sources(shim_sources shim)
+add_executable(troupe-shim ${shim_sources})
+target_compile_options(troupe-shim PRIVATE -fno-exceptions -fno-rtti -fno-pie -fno-sanitize=all)
+target_link_options(troupe-shim PRIVATE -static -no-pie -fno-sanitize=all)
+
+# The shared library would load a dozen others, for formats that Troupe does not use.
+troupe_dependency(archive STATIC archive)
+
 troupe_schema(troupe_view_schema PROTOS drivers/views.proto LINKS troupe_job_schema)
 troupe_library(troupe_drivers FOLDERS base files host raw_exec task
-               LINKS troupe_spec troupe_view_schema)
+               LINKS troupe_spec troupe_view_schema deps::archive)
+add_dependencies(troupe_drivers troupe-shim)
