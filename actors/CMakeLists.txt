@@ -2,4 +2,6 @@ troupe_library(troupe_runtime FOLDERS runtime LINKS troupe_state deps::caf)
 troupe_library(troupe_placer FOLDERS placer LINKS troupe_spec)
 troupe_library(troupe_leader FOLDERS allocation deployment evaluation job leader node registry
                LINKS troupe_runtime troupe_placer)
-troupe_library(troupe_client FOLDERS client LINKS troupe_runtime troupe_drivers)
+troupe_schema(troupe_client_schema PROTOS actors/client/local.proto LINKS troupe_records)
+troupe_library(troupe_client FOLDERS client
+               LINKS troupe_runtime troupe_drivers troupe_client_schema)

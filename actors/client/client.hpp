@@ -13,28 +13,17 @@
 #include "actors/client/disk_source.hpp"
 #include "actors/client/link.hpp"
 #include "actors/client/settings.hpp"
+#include "actors/client/wait.hpp"
 #include "actors/runtime/directory.hpp"
 #include "actors/runtime/reply.hpp"
 #include "actors/runtime/system.hpp"
-#include "drivers/base/descriptor.hpp"
+#include "drivers/files/allocation_folder.hpp"
 #include "drivers/views.pb.h"
 #include "state/base/result.hpp"
 
 namespace troupe::client {
 
-// One of a task's rotated logs, such as alloc/logs/main.stdout.3.
-struct log_file {
-  std::string path;  // For open_file.
-  std::uint64_t index = 0;
-  std::uint64_t size = 0;
-};
-
-// Why something on this node has not started or finished yet.
-struct wait {
-  std::string task;  // Empty for the allocation as a whole.
-  std::string reason;
-  std::optional<instant> until;
-};
+using drivers::log_file;
 
 // Every method is safe from any thread. Those that take a reply return at once, and answer on
 // another thread. The others may read the disk but never wait for an actor.

@@ -1,0 +1,308 @@
+#include "actors/client/client.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "actors/client/gather.hpp"
+#include "actors/client/node.hpp"
+#include "actors/client/premises.hpp"
+#include "drivers/base/signals.hpp"
+#include "drivers/base/system_error.hpp"
+#include "drivers/files/ephemeral_disk.hpp"
+#include "drivers/host/fingerprint.hpp"
+#include "drivers/host/usage.hpp"
+#include "drivers/raw_exec/raw_exec.hpp"
+
+namespace troupe::client {
+namespace {
+
+namespace fs = std::filesystem;
+using drivers::allocation_folder;
+
+double core_mhz(const pb::Node& node) {
+  const auto& cpu = node.node_resources().cpu();
+  return static_cast<double>(cpu.cpu_shares()) / std::max(cpu.total_cpu_cores(), 1);
+}
+
+void add_usage(pb::ResourceUsage& total, const pb::ResourceUsage& part) {
+  auto& memory = *total.mutable_memory_stats();
+  memory.set_rss(memory.rss() + part.memory_stats().rss());
+  memory.set_swap(memory.swap() + part.memory_stats().swap());
+  *memory.mutable_measured() = part.memory_stats().measured();
+  auto& cpu = *total.mutable_cpu_stats();
+  cpu.set_user_mode(cpu.user_mode() + part.cpu_stats().user_mode());
+  cpu.set_system_mode(cpu.system_mode() + part.cpu_stats().system_mode());
+  cpu.set_percent(cpu.percent() + part.cpu_stats().percent());
+  cpu.set_total_ticks(cpu.total_ticks() + part.cpu_stats().total_ticks());
+  *cpu.mutable_measured() = part.cpu_stats().measured();
+}
+
+std::vector<const pb::Task*> running_tasks(const entry& own, const std::string& only) {
+  std::vector<const pb::Task*> running;
+  for (const auto& task : own.group().tasks()) {
+    if (!only.empty() && task.name() != only) continue;
+    if (own.task(task.name()).record().state().state() == pb::TASK_RUNNING)
+      running.push_back(&task);
+  }
+  return running;
+}
+
+class running_client final : public client {
+ public:
+  explicit running_client(std::shared_ptr<premises> home)
+      : home_(std::move(home)),
+        id_(home_->book->node()->id()),
+        meter_(home_->configured.alloc_dir, core_mhz(*home_->node.load())) {
+    home_->task_runners = task_runner::supervise(home_);
+    home_->allocation_runners = allocation_runner::supervise(home_);
+    home_->coordinator = coordinator::supervise(home_);
+    home_->coordinator->wake(coordinator::key);
+  }
+  running_client(const running_client&) = delete;
+  running_client& operator=(const running_client&) = delete;
+
+  ~running_client() override {
+    for (const auto& roster : running_client::rosters()) roster->stop();
+    home_->setups.stop();
+    home_->removals.stop();
+    home_->book->close();
+  }
+
+  void connected(sender send) override {
+    home_->tell_coordinator(coordinator::connected{std::move(send)});
+  }
+  void receive(pb::ServerMessage message) override { home_->tell_coordinator(std::move(message)); }
+  void disconnected() override { home_->tell_coordinator(coordinator::disconnected{}); }
+
+  const std::string& node_id() const override { return id_; }
+  shared<pb::Node> node() const override { return home_->node; }
+  bool healthy() const override { return home_->welcomed; }
+
+  shared<pb::Placement> placement(const std::string& id) const override {
+    const auto own = find(id);
+    return own ? shared<pb::Placement>((*own)->assignment, &(*own)->placement()) : nullptr;
+  }
+
+  result<std::vector<wait>> waits(const std::string& id) const override {
+    const auto own = find(id);
+    if (!own) return fail(own);
+    std::vector<wait> all;
+    if (const auto& waiting = (*own)->waiting) all.push_back(*waiting);
+    for (const auto& [name, task] : (*own)->tasks) {
+      if (task.waiting) all.push_back(*task.waiting);
+    }
+    return all;
+  }
+
+  result<std::vector<pb::FileInfo>> list_files(const std::string& id,
+                                               std::string_view path) const override {
+    return folder_of(id).and_then([&](const auto& files) { return files.list(path); });
+  }
+
+  result<pb::FileInfo> stat_file(const std::string& id, std::string_view path) const override {
+    return folder_of(id).and_then([&](const auto& files) { return files.describe(path); });
+  }
+
+  result<drivers::descriptor> open_file(const std::string& id,
+                                        std::string_view path) const override {
+    return folder_of(id).and_then([&](const auto& files) { return files.read(path); });
+  }
+
+  result<std::vector<log_file>> log_files(const std::string& id, const std::string& task,
+                                          std::string_view stream) const override {
+    if (const auto own = find(id, task); !own) return fail(own);
+    auto found =
+        folder_of(id).and_then([&](const auto& files) { return files.logs(task, stream); });
+    if (!found && found.error().kind == fault::not_found) return std::vector<log_file>();
+    return found;
+  }
+
+  result<bool> task_finished(const std::string& id, const std::string& task) const override {
+    const auto own = find(id, task);
+    if (!own) return fail(own);
+    return (*own)->task(task).record().step() == pb::STEP_DEAD;
+  }
+
+  result<> write_disk(const std::string& id,
+                      const std::function<bool(std::string_view)>& write) const override {
+    const auto own = find(id);
+    if (!own) return fail(own);
+    if (!(*own)->finished()) return fail(fault::conflict, "allocation {} has not finished", id);
+    const auto files = folder_of(id);
+    if (!files) return fail(files);
+    return drivers::pack_disk(files->top(), (*own)->task_names(), write);
+  }
+
+  void allocation_usage(const std::string& id, const std::string& task,
+                        runtime::reply<pb::AllocationUsage> done) override {
+    const auto own = find(id, task);
+    if (!own) {
+      done(fail(own));
+      return;
+    }
+    const auto tasks = running_tasks(**own, task);
+    // Each answer has a place of its own, and the last one to come adds them up.
+    const auto parts = std::make_shared<std::map<std::string, std::optional<pb::ResourceUsage>>>();
+    const auto measured = gather(tasks.size(), [parts, done, &system = home_->system](auto) {
+      done(sum_up(*parts, system.now()));
+    });
+    for (const auto* one : tasks) {
+      const drivers::run_id run{.allocation = id,
+                                .task = one->name(),
+                                .number = (*own)->task(one->name()).record().run()};
+      home_->driver_for(*one)->stats(run, drivers::deadline_in(task_runner::driver_deadline),
+                                     [&part = (*parts)[one->name()], measured](auto usage) {
+                                       if (usage) part = std::move(*usage);
+                                       measured({});
+                                     });
+    }
+  }
+
+  void signal(const std::string& id, const std::string& task, const std::string& name,
+              runtime::reply<void> done) override {
+    const auto own = find(id, task);
+    const auto number = drivers::signal_number(name);
+    if (!own || !number) {
+      done(own ? fail(number) : fail(own));
+      return;
+    }
+    const auto tasks = running_tasks(**own, task);
+    if (tasks.empty()) {
+      done(task.empty() ? fail(fault::conflict, "no task is running")
+                        : fail(fault::conflict, "task \"{}\" is not running", task));
+      return;
+    }
+    const auto sent = gather(tasks.size(), std::move(done));
+    for (const auto* one : tasks) {
+      home_->task_runners->send(
+          task_runner::key_of(id, one->name()),
+          task_runner::send_signal{
+              .name = name, .number = *number, .done = runtime::reply<void>(sent)});
+    }
+  }
+
+  void restart(const std::string& id, const std::string& task, bool all_tasks,
+               runtime::reply<void> done) override {
+    home_->allocation_runners->send(
+        id, allocation_runner::restart{.task = task, .all_tasks = all_tasks, .done = done});
+  }
+
+  void collect(const std::string& id, runtime::reply<void> done) override {
+    home_->coordinator->send(coordinator::key, coordinator::collect{.id = id, .done = done});
+  }
+
+  result<pb::HostUsage> host_usage() override { return meter_.measure(); }
+
+  pb::NodeMeta meta() const override { return meta_of(home_->configured, *home_->book->node()); }
+
+  void apply_meta(std::map<std::string, std::optional<std::string>> changes,
+                  runtime::reply<pb::NodeMeta> done) override {
+    home_->coordinator->send(coordinator::key,
+                             coordinator::apply_meta{.changes = std::move(changes), .done = done});
+  }
+
+  void leave(runtime::reply<void> done) override {
+    home_->coordinator->send(coordinator::key, coordinator::leave{done});
+  }
+
+  std::vector<std::shared_ptr<runtime::roster>> rosters() const override {
+    return {home_->coordinator, home_->allocation_runners, home_->task_runners};
+  }
+
+ private:
+  static pb::AllocationUsage sum_up(
+      const std::map<std::string, std::optional<pb::ResourceUsage>>& parts, instant now) {
+    pb::AllocationUsage total;
+    total.set_timestamp(to_nanos(now));
+    add_usage(*total.mutable_resource_usage(), {});
+    for (const auto& [name, part] : parts) {
+      if (!part) continue;
+      add_usage(*total.mutable_resource_usage(), *part);
+      auto& task = (*total.mutable_tasks())[name];
+      *task.mutable_resource_usage() = *part;
+      task.set_timestamp(total.timestamp());
+    }
+    return total;
+  }
+
+  result<shared<entry>> find(const std::string& id, const std::string& task = "") const {
+    auto own = home_->book->find(id);
+    if (!own && !home_->book->is_buried(id)) {
+      return fail(fault::not_found, "allocation {} is not on this node", id);
+    }
+    if (!own || own->assignment->removing()) {
+      return fail(fault::not_found, "the files of allocation {} have been collected", id);
+    }
+    if (!task.empty() && own->find_task(task) == nullptr) {
+      return fail(fault::not_found, "the allocation has no task \"{}\"", task);
+    }
+    return own;
+  }
+
+  result<allocation_folder> folder_of(const std::string& id) const {
+    if (const auto own = find(id); !own) return fail(own);
+    auto files = allocation_folder::open(home_->allocations, id);
+    if (!files && files.error().kind == fault::not_found) {
+      return fail(fault::not_found, "allocation {} has no files, because it has not started", id);
+    }
+    return files;
+  }
+
+  std::shared_ptr<premises> home_;
+  std::string id_;
+  drivers::host_meter meter_;
+};
+
+// One that is there keeps the mode that the operator gave it.
+result<> make_folder(const fs::path& path, mode_t mode) {
+  std::error_code failure;
+  if (fs::create_directories(path, failure)) chmod(path.c_str(), mode);
+  if (failure) return drivers::cannot("make", path.native(), failure.value());
+  return {};
+}
+
+void offer(pb::Node& node, const std::string& name, const drivers::driver& driver, instant now) {
+  auto& info = (*node.mutable_drivers())[name];
+  info = driver.fingerprint();
+  info.set_update_time(to_nanos(now));
+  (*node.mutable_attributes())["driver." + name] = "1";
+  if (!info.healthy())
+    spdlog::error("the {} driver is unhealthy: {}", name, info.health_description());
+}
+
+}  // namespace
+
+result<std::unique_ptr<client>> client::open(runtime::system& system, settings configured,
+                                             disk_source* disks) {
+  if (const auto checked = check_options(configured); !checked) return fail(checked);
+  const auto runs_folder = configured.state_dir / "runs";
+  // Tasks of any user must reach their own folders, without seeing the names of others.
+  const auto made = make_folder(configured.alloc_dir, 0711)
+                        .and_then([&] { return make_folder(configured.state_dir, 0700); })
+                        .and_then([&] { return make_folder(runs_folder, 0700); });
+  if (!made) return fail(made);
+  auto allocations = drivers::folder::open(configured.alloc_dir);
+  if (!allocations) return fail(allocations);
+  configured.alloc_dir = fs::canonical(configured.alloc_dir);
+
+  auto book = ledger::open(configured.state_dir / "ledger");
+  if (!book) return fail(book);
+  auto node = describe_node(configured, *(*book)->node());
+  if (!node) return fail(node);
+  auto raw_exec = drivers::make_raw_exec({.runs_folder = runs_folder, .core_mhz = core_mhz(*node)});
+  if (!raw_exec) return fail(raw_exec);
+  if (is_enabled(configured, "raw_exec")) offer(*node, "raw_exec", **raw_exec, system.now());
+
+  return std::make_unique<running_client>(std::shared_ptr<premises>(
+      new premises{.system = system,
+                   .configured = configured,
+                   .disks = disks,
+                   .boot_id = drivers::boot_id(),
+                   .allocations = std::move(*allocations),
+                   .policy = task_policy_of(configured),
+                   .book = std::move(*book),
+                   .node = std::make_shared<const pb::Node>(std::move(*node)),
+                   .talk = session(configured.region),
+                   .task_drivers = {{"raw_exec", std::move(*raw_exec)}}}));
+}
+
+}  // namespace troupe::client

@@ -1,0 +1,183 @@
+#include <algorithm>
+
+#include "actors/client/coordinator/assignments.hpp"
+#include "actors/client/coordinator/collector.hpp"
+#include "actors/client/node.hpp"
+#include "actors/runtime/supervise.hpp"
+#include "state/base/overloaded.hpp"
+
+namespace troupe::client::coordinator {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Heartbeats must go out even while news never stops coming.
+constexpr int max_news_at_once = 1000;
+
+holdings load(const ledger& book) {
+  holdings held;
+  for (const auto& id : book.ids()) held.emplace(id, summarize(*book.find(id)));
+  return held;
+}
+
+class shell final : public runtime::shell<message> {
+ public:
+  explicit shell(std::shared_ptr<premises> home)
+      : home_(std::move(home)), held_(load(*home_->book)), collector_(*home_, held_) {}
+
+  void start(runtime::context& self) override {
+    started_at_ = self.now();
+    home_->talk.describe(home_->node.load());
+    for (const auto& id : home_->book->ids()) refresh(id);
+    wake_unfinished();
+    settle(self);
+  }
+
+  void receive(runtime::context& self, message& received) override {
+    // A command must see the news that came before it.
+    take_news(self);
+    std::visit(overloaded{[](const look&) {}, [&](const apply_meta& command) { apply(command); },
+                          [&](const leave& command) { begin_leaving(command, self.now()); },
+                          [&](const auto& garbage) { collector_.hear(garbage); }},
+               received);
+    settle(self);
+  }
+
+  void timer_fired(runtime::context& self) override { settle(self); }
+
+ private:
+  void take_news(runtime::context& self) {
+    auto& talk = home_->talk;
+    for (int taken = 0; const auto* first = home_->inbox.first(); ++taken) {
+      if (taken == max_news_at_once) {
+        home_->coordinator->send(key, look{});
+        break;
+      }
+      std::visit(overloaded{[&](const connected& opened) { talk.open(opened.send); },
+                            [&](const disconnected&) { talk.close(); },
+                            [&](const pb::ServerMessage& heard) { hear(heard, self.now()); },
+                            [&](const entry_changed& changed) { refresh(changed.id); }},
+                 *first);
+      home_->inbox.drop_first();
+    }
+    home_->welcomed = talk.welcomed();
+  }
+
+  void hear(const pb::ServerMessage& heard, instant now) {
+    auto& talk = home_->talk;
+    if (heard.has_welcome()) {
+      talk.welcome(heard.welcome(), now);
+      if (leaving_) hear_welcome(*leaving_, heard.welcome(), now);
+    }
+    for (const auto& receipt : heard.receipts()) {
+      if (!talk.acknowledge(receipt)) continue;
+      home_->book->update(receipt.id(), [&](entry& own) { own.receipted = receipt.sequence(); });
+      refresh(receipt.id());
+    }
+    if (!heard.has_assignments() || !talk.admit(heard.assignments())) return;
+    // All are entered before any runner looks, so that each finds its predecessors.
+    const auto changed = enter_assignments(*home_->book, heard.assignments());
+    if (talk.informed() && !home_->informed.exchange(true)) wake_unfinished();
+    for (const auto& id : changed) reassigned(id);
+  }
+
+  void reassigned(const std::string& id) {
+    refresh(id);
+    if (!held_.at(id).finished) wake(id);
+  }
+
+  void refresh(const std::string& id) {
+    const auto own = home_->book->find(id);
+    if (!own) return;
+    auto& one = held_[id];
+    const bool was_finished = one.finished;
+    one = summarize(*own);
+    if (one.receipted) {
+      home_->talk.forget(id);
+    } else {
+      home_->talk.report({own->stored_progress, &own->progress().report()});
+    }
+    if (!one.finished || was_finished) return;
+    for (const auto& [other_id, other] : held_) {
+      if (!other.finished && std::ranges::count(other.predecessors, id) > 0) wake(other_id);
+    }
+  }
+
+  void wake(const std::string& id) {
+    home_->allocation_runners->send(id, allocation_runner::look{});
+  }
+
+  void wake_unfinished() {
+    for (const auto& [id, one] : held_) {
+      if (!one.finished) wake(id);
+    }
+  }
+
+  void apply(const apply_meta& command) {
+    auto stored = *home_->book->node();
+    if (const auto changed = change_meta(stored, home_->configured, command.changes); !changed) {
+      command.done(fail(changed));
+      return;
+    }
+    const auto meta = meta_of(home_->configured, stored);
+    home_->book->set_node(std::move(stored));
+    auto node = std::make_shared<pb::Node>(*home_->node.load());
+    *node->mutable_meta() = meta.meta();
+    home_->node = node;
+    home_->talk.describe(node);
+    home_->book->sync([meta, done = command.done] { done(meta); });
+  }
+
+  void begin_leaving(const leave& command, instant now) {
+    const auto& strategy = home_->configured.drain_on_shutdown;
+    if (!strategy) {
+      command.done({});
+      return;
+    }
+    leavers_.push_back(command.done);
+    if (leaving_) return;
+    leaving_ = plan_departure(*strategy, home_->configured.max_kill_timeout, now);
+    home_->talk.request_drain(*strategy);
+  }
+
+  void settle(runtime::context& self) {
+    take_news(self);
+    const auto now = self.now();
+    auto& talk = home_->talk;
+    const auto silent_since = talk.contact_until().value_or(started_at_);
+
+    const auto abandoned = pick_abandoned(held_, silent_since, now);
+    for (const auto& id : abandoned.due) {
+      raise_flag(*home_->book, id, &pb::LocalAssignment::set_abandoned);
+      reassigned(id);
+    }
+    talk.set_ready(is_ready(held_));
+    auto due = talk.flush(now);
+    bring_forward(due, abandoned.next);
+    bring_forward(due, collector_.settle(now));
+
+    if (leaving_ && !leavers_.empty()) {
+      if (may_leave(*leaving_, held_, silent_since, now)) {
+        for (const auto& done : std::exchange(leavers_, {})) done({});
+      }
+      bring_forward(due, now + 100ms);
+    }
+    self.wake_at(due);
+  }
+
+  std::shared_ptr<premises> home_;
+  holdings held_;
+  collector collector_;
+  instant started_at_;
+  std::optional<departure> leaving_;
+  std::vector<runtime::reply<void>> leavers_;
+};
+
+}  // namespace
+
+std::shared_ptr<runtime::directory<message>> supervise(const std::shared_ptr<premises>& home) {
+  return runtime::supervise<message>(home->system, {.kind = "client"},
+                                     shells_on<shell, message>(home));
+}
+
+}  // namespace troupe::client::coordinator

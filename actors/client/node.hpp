@@ -1,0 +1,27 @@
+// How a client describes itself to the servers, and what its options mean.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "actors/client/local.pb.h"
+#include "actors/client/settings.hpp"
+#include "drivers/task/setup.hpp"
+#include "drivers/views.pb.h"
+
+namespace troupe::client {
+
+// Refuses, by name, an option that the client cannot honour.
+result<> check_options(const settings& configured);
+bool is_enabled(const settings& configured, const std::string& driver);
+drivers::task_policy task_policy_of(const settings& configured);
+
+// With its fingerprint, but without its drivers.
+result<pb::Node> describe_node(const settings& configured, const pb::LocalNode& stored);
+
+pb::NodeMeta meta_of(const settings& configured, const pb::LocalNode& stored);
+result<> change_meta(pb::LocalNode& stored, const settings& configured,
+                     const std::map<std::string, std::optional<std::string>>& changes);
+
+}  // namespace troupe::client
