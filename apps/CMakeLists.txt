@@ -1,2 +1,9 @@
 troupe_library(troupe_agent FOLDERS agent LINKS troupe_net)
-troupe_library(troupe_cli FOLDERS cli LINKS troupe_spec Boost::program_options)
+troupe_library(troupe_cli FOLDERS cli
+               LINKS troupe_spec troupe_api Boost::program_options Boost::url)
+set_source_files_properties(cli/commands/agent.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
+
+add_executable(troupe main.cpp)
+target_link_libraries(troupe PRIVATE troupe_cli troupe_agent)
+target_precompile_headers(troupe REUSE_FROM troupe_headers)

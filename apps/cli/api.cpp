@@ -1,0 +1,38 @@
+#include "apps/cli/api.hpp"
+
+namespace troupe::cli {
+
+http_reply api::send(http_request request, const byte_sink& sink) {
+  request.path.insert(0, "/v1");
+  request.parameters.emplace("region", settings_.region);
+  request.parameters.emplace("namespace", settings_.space);
+  http_reply reply = http_.send(request, sink);
+  if (reply.status / 100 == 2) return reply;
+  reply.body.erase(reply.body.find_last_not_of(" \r\n") + 1);
+  throw failure("Error {} from the agent: {}", reply.status, reply.body);
+}
+
+http_reply api::fetch(const std::string& path, query parameters, const byte_sink& sink) {
+  return send({"GET", path, std::move(parameters)}, sink);
+}
+
+http_reply api::put(const std::string& path, const google::protobuf::Message& body,
+                    query parameters) {
+  return send({"PUT", path, std::move(parameters), json::encode(body)});
+}
+
+http_reply api::put(const std::string& path, query parameters) {
+  return send({"PUT", path, std::move(parameters)});
+}
+
+http_reply api::erase(const std::string& path, query parameters) {
+  return send({"DELETE", path, std::move(parameters)});
+}
+
+http_reply api::await(const std::string& path, std::uint64_t& index, const std::string& limit) {
+  http_reply reply = fetch(path, {{"index", std::to_string(index)}, {"wait", limit}});
+  index = reply.index;
+  return reply;
+}
+
+}  // namespace troupe::cli

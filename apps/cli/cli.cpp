@@ -1,0 +1,114 @@
+#include "apps/cli/cli.hpp"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+
+#include "apps/cli/commands/commands.hpp"
+#include "apps/cli/help.hpp"
+
+namespace troupe::cli {
+namespace {
+
+constexpr int no_such_command = 127;
+
+struct alias {
+  std::string_view name;
+  std::string_view target;
+};
+
+constexpr std::array aliases{
+    alias{"run", "job run"},           alias{"stop", "job stop"},       alias{"plan", "job plan"},
+    alias{"validate", "job validate"}, alias{"inspect", "job inspect"}, alias{"init", "job init"},
+    alias{"logs", "alloc logs"},       alias{"fs", "alloc fs"},
+};
+
+commands all_commands(const daemons& start) {
+  commands all = agent_commands(start);
+  for (const auto group :
+       {job_file_commands, job_status_commands, job_change_commands, deployment_commands,
+        eval_commands, alloc_commands, alloc_file_commands, node_status_commands,
+        node_change_commands, node_pool_commands, cluster_commands}) {
+    std::ranges::move(group(), std::back_inserter(all));
+  }
+  for (const auto& [name, target] : aliases) {
+    command twin = *std::ranges::find(all, target, &command::name);
+    twin.name = name;
+    all.push_back(std::move(twin));
+  }
+  return all;
+}
+
+bool asks_for_help(std::string_view word) {
+  return word == "-h" || word == "-help" || word == "--help";
+}
+
+void check_operands(const command& chosen, const std::vector<std::string>& given) {
+  const std::size_t least = std::ranges::count(chosen.operands, '<');
+  const std::size_t most = least + std::ranges::count(chosen.operands, '[');
+  const bool open_ended = chosen.operands.find("...") != std::string_view::npos;
+  if (given.size() >= least && (open_ended || given.size() <= most)) return;
+  const auto late = std::ranges::find_if(
+      given, [](const auto& word) { return word.size() > 1 && word.starts_with('-'); });
+  throw misuse("This command takes {}{}", most == 0 ? "no arguments" : chosen.operands,
+               late == given.end() ? "" : fmt::format(". Flags such as {} go first.", *late));
+}
+
+int execute(const command& chosen, const std::vector<std::string>& words, terminal& user) {
+  try {
+    if (std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help)) {
+      const auto* const known = std::ranges::find(aliases, chosen.name, &alias::target);
+      user.write(help_of(chosen, known == aliases.end() ? "" : known->name));
+      return 0;
+    }
+    std::vector<flag> flags = chosen.flags;
+    if (chosen.general_flags) std::ranges::copy(general_flags(), std::back_inserter(flags));
+    const arguments args(flags, words);
+    check_operands(chosen, args.operands());
+    if (args.on("no-color") || args.on("force-color")) user.use_colour(!args.on("no-color"));
+    context call(args, user);
+    const int code = chosen.run(call);
+    user.finish();
+    return code;
+  } catch (const misuse& mistake) {
+    user.complain(fmt::format("{}\nFor help, run `troupe {} -help`.", mistake.what(), chosen.name));
+  } catch (const std::exception& problem) {
+    user.complain(problem.what());
+  }
+  return chosen.failure_code;
+}
+
+}  // namespace
+
+int run(std::vector<std::string> words, terminal& user, const daemons& start) {
+  const commands all = all_commands(start);
+  if (!words.empty() && (words[0] == "-v" || words[0] == "-version" || words[0] == "--version")) {
+    words = {"version"};
+  }
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("-help");
+  }
+
+  std::string group;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (asks_for_help(*word)) {
+      user.write(help_of_group(all, group));
+      return 0;
+    }
+    const auto name = group.empty() ? *word : fmt::format("{} {}", group, *word);
+    const auto members = members_of(all, group);
+    if (std::ranges::find(members, *word) == members.end()) {
+      user.complain(fmt::format("Unknown command \"{}\".{}\n\n{}", name, suggestion(*word, members),
+                                help_of_group(all, group)));
+      return group.empty() ? no_such_command : 1;
+    }
+    const auto found = std::ranges::find(all, name, &command::name);
+    if (found != all.end()) return execute(*found, {word + 1, words.end()}, user);
+    group = name;
+  }
+  user.complain(help_of_group(all, group));
+  return group.empty() ? no_such_command : 1;
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,72 @@
+#include "apps/cli/command.hpp"
+
+#include <array>
+#include <cstdlib>
+
+namespace troupe::cli {
+namespace {
+
+constexpr std::string_view no_tls = "Troupe does not speak TLS yet.";
+
+constexpr std::array general{
+    flag{"address", "url", "The agent to talk to; http://127.0.0.1:4646 by default.", "NOMAD_ADDR"},
+    flag{"region", "name", "The region to work in; the agent's own by default.", "NOMAD_REGION"},
+    flag{"namespace", "name", "The namespace to work in, or * to search them all.",
+         "NOMAD_NAMESPACE"},
+    flag{"token", "secret", "The ACL token to send.", "NOMAD_TOKEN"},
+    flag{"no-color", "", "Never use colour.", "NOMAD_CLI_NO_COLOR"},
+    flag{"force-color", "", "Use colour even when not on a terminal.", "NOMAD_CLI_FORCE_COLOR"},
+    refuse("ca-cert", "path", no_tls, "NOMAD_CACERT"),
+    refuse("ca-path", "path", no_tls, "NOMAD_CAPATH"),
+    refuse("client-cert", "path", no_tls, "NOMAD_CLIENT_CERT"),
+    refuse("client-key", "path", no_tls, "NOMAD_CLIENT_KEY"),
+    refuse("tls-server-name", "name", no_tls, "NOMAD_TLS_SERVER_NAME"),
+    refuse("tls-skip-verify", "", no_tls, "NOMAD_SKIP_VERIFY"),
+    refuse("insecure", "", no_tls),
+    refuse("http-auth", "user:password", "Troupe sends no HTTP passwords.", "NOMAD_HTTP_AUTH"),
+};
+
+}  // namespace
+
+std::span<const flag> general_flags() { return general; }
+
+api& context::agent() {
+  if (agent_) return *agent_;
+  const auto address = args.text("address");
+  return agent_.emplace(api::settings{
+      .address = address.empty() ? "http://127.0.0.1:4646" : address,
+      .token = args.text("token"),
+      .region = args.text("region"),
+      .space = args.text("namespace"),
+  });
+}
+
+std::string context::id(const std::string& whole) const {
+  return args.on("verbose") ? whole : whole.substr(0, 8);
+}
+
+std::string context::moment(std::int64_t nanos) const {
+  return args.on("verbose") ? date(nanos) : age(from_nanos(nanos), now());
+}
+
+void context::print_json(std::string_view text) const { out.data(must(json::pretty(text)) + '\n'); }
+
+int context::print_page(const std::string& path, query parameters,
+                        const std::function<std::string(const http_reply&)>& as_text) {
+  parameters.insert({{"filter", args.text("filter")},
+                     {"per_page", args.text("per-page")},
+                     {"next_token", args.text("page-token")}});
+  const http_reply reply = agent().fetch(path, std::move(parameters));
+  const auto more =
+      fmt::format("\nThere is more. For the next page, add: -page-token {}\n", reply.next_token);
+  if (args.on("json")) {
+    print_json(reply.body);
+    if (!reply.next_token.empty()) out.complain(more);
+  } else {
+    out.write(as_text(reply));
+    if (!reply.next_token.empty()) out.write(more);
+  }
+  return 0;
+}
+
+}  // namespace troupe::cli

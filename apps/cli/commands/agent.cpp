@@ -1,0 +1,225 @@
+// The commands that start, check or describe the program itself, and talk to no agent.
+#include <algorithm>
+#include <array>
+
+#include "apps/cli/cli.hpp"
+#include "apps/cli/commands/commands.hpp"
+#include "spec/config/load.hpp"
+
+namespace troupe::cli {
+namespace {
+
+constexpr std::string_view no_effect = "Accepted for Nomad's sake; it has no effect.";
+constexpr int most_simulated_nodes = 100'000;
+
+std::vector<flag> agent_flags() {
+  std::vector<flag> flags{
+      {"config", "path", "A config file, or a folder of .hcl and .json files. May be given again."},
+      {"dev", "", "Be server and client on loopback, with raw_exec on and data that is not kept."},
+      {"server", "", "Be a server."},
+      {"client", "", "Be a client."},
+      {"data-dir", "path", "Where to keep data."},
+      {"bind", "address", "The address to listen on; 127.0.0.1 by default."},
+      {"node", "name", "The agent's name; the host name by default."},
+      {"region", "name", "The agent's region; global by default."},
+      {"dc", "name", "The agent's datacenter; dc1 by default."},
+      {"log-level", "level", "One of trace, debug, info, warn, error and off."},
+      {"log-json", "", "Log in JSON."},
+      {"bootstrap-expect", "n", "How many servers make the cluster."},
+      {"join", "address", "A server to join at the start. May be given again."},
+      {"retry-join", "address", "A server to join, trying until it answers. May be given again."},
+      {"retry-max", "n", "How often to try to join; 0 for no limit."},
+      {"retry-interval", "duration", "How long to wait between tries to join."},
+      {"servers", "addresses", "The servers that a client dials: host:port, separated by commas."},
+      {"state-dir", "path", "Where a client keeps its own state."},
+      {"alloc-dir", "path", "Where a client keeps allocations' folders."},
+      {"node-class", "name", "The node's class."},
+      {"node-pool", "name", "The node's pool."},
+      {"meta", "key=value", "The node's metadata. May be given again."},
+      {"network-interface", "name", "The interface whose address tasks get."},
+      {"network-speed", "n", "That interface's speed in Mbit/s."},
+      {"plugin-dir", "path", no_effect},
+      {"encrypt", "key", no_effect},
+      {"raft-protocol", "n", no_effect},
+      {"rejoin", "", no_effect},
+      {"log-include-location", "", no_effect},
+      refuse("dev-connect", "", "Troupe has no service mesh."),
+      refuse("acl-enabled", "", "Troupe has no ACLs yet."),
+      refuse("acl-replication-token", "token", "Troupe has no ACLs yet."),
+  };
+  const auto refuse_all = [&](std::initializer_list<std::string_view> names,
+                              std::string_view value) {
+    for (const auto name : names) {
+      const auto& like = name.starts_with("vault") ? vault_token_flag : consul_token_flag;
+      flags.push_back(refuse(name, value, like.help));
+    }
+  };
+  refuse_all({"consul-auto-advertise", "consul-checks-use-advertise", "consul-client-auto-join",
+              "consul-server-auto-join", "consul-ssl", "consul-verify-ssl", "vault-enabled",
+              "vault-allow-unauthenticated", "vault-tls-skip-verify"},
+             "");
+  refuse_all({"consul-address",
+              "consul-auth",
+              "consul-ca-file",
+              "consul-cert-file",
+              "consul-key-file",
+              "consul-token",
+              "consul-client-service-name",
+              "consul-client-http-check-name",
+              "consul-server-service-name",
+              "consul-server-http-check-name",
+              "consul-server-serf-check-name",
+              "consul-server-rpc-check-name",
+              "vault-address",
+              "vault-token",
+              "vault-create-from-role",
+              "vault-ca-file",
+              "vault-ca-path",
+              "vault-cert-file",
+              "vault-key-file",
+              "vault-tls-server-name"},
+             "value");
+  return flags;
+}
+
+// A field is set only if its flag is given, so that the files decide the rest.
+void read_server_flags(const arguments& args, pb::AgentConfig& config) {
+  const auto server = [&] { return config.mutable_server(); };
+  const auto join = [&] { return server()->mutable_server_join(); };
+  if (args.given("server")) server()->set_enabled(args.on("server"));
+  if (args.given("bootstrap-expect"))
+    server()->set_bootstrap_expect(args.count("bootstrap-expect"));
+  for (const auto& address : args.all("join")) join()->add_start_join(address);
+  for (const auto& address : args.all("retry-join")) join()->add_retry_join(address);
+  if (args.given("retry-max")) join()->set_retry_max(args.count("retry-max"));
+  if (const auto pause = args.time("retry-interval")) join()->set_retry_interval(pause->count());
+}
+
+void read_client_flags(const arguments& args, pb::AgentConfig& config) {
+  const auto client = [&] { return config.mutable_client(); };
+  if (args.given("client")) client()->set_enabled(args.on("client"));
+  for (const auto& address : comma_separated(args.text("servers"))) client()->add_servers(address);
+  if (args.given("state-dir")) client()->set_state_dir(args.text("state-dir"));
+  if (args.given("alloc-dir")) client()->set_alloc_dir(args.text("alloc-dir"));
+  if (args.given("node-class")) client()->set_node_class(args.text("node-class"));
+  if (args.given("node-pool")) client()->set_node_pool(args.text("node-pool"));
+  for (const auto& [key, value] : args.pairs("meta")) (*client()->mutable_meta())[key] = value;
+  if (args.given("network-speed")) client()->set_network_speed(args.count("network-speed"));
+  if (args.given("network-interface")) {
+    client()->set_network_interface(args.text("network-interface"));
+  }
+}
+
+int run_agent(context& call, const daemons& start) {
+  const auto& args = call.args;
+  const auto paths = args.all("config");
+  spec::agent_sources sources{.dev = args.on("dev"), .paths = {paths.begin(), paths.end()}};
+  auto& config = sources.flags;
+  if (args.given("data-dir")) config.set_data_dir(std::filesystem::absolute(args.text("data-dir")));
+  if (args.given("bind")) config.set_bind_addr(args.text("bind"));
+  if (args.given("node")) config.set_name(args.text("node"));
+  if (args.given("region")) config.set_region(args.text("region"));
+  if (args.given("dc")) config.set_datacenter(args.text("dc"));
+  if (args.given("log-level")) config.set_log_level(args.text("log-level"));
+  if (args.given("log-json")) config.set_log_json(args.on("log-json"));
+  read_server_flags(args, config);
+  read_client_flags(args, config);
+  for (const flag& each : agent_flags()) {
+    if (each.help == no_effect && args.given(each.name)) {
+      call.out.complain(fmt::format("-{} has no effect in Troupe", each.name));
+    }
+  }
+  must(start.agent(std::move(sources)));
+  return 0;
+}
+
+int validate_config(context& call) {
+  const auto& paths = call.args.operands();
+  // The files may be meant for another machine, so this one's name and address play no part.
+  const auto settings = must(spec::load_agent_config({.paths = {paths.begin(), paths.end()},
+                                                      .host_name = "agent",
+                                                      .private_address = "192.0.2.1"}));
+  for (const auto& notice : settings.notices) call.out.complain(notice);
+  call.out.line("Configuration is valid!");
+  return 0;
+}
+
+pb::Node plain_node(int number) {
+  constexpr std::string_view shape = R"({
+    "Datacenter": "dc1", "NodePool": "default",
+    "Attributes": {"kernel.name": "linux", "cpu.arch": "amd64", "driver.raw_exec": "1"},
+    "Drivers": {"raw_exec": {"Detected": true, "Healthy": true}},
+    "NodeResources": {
+      "Cpu": {"CpuShares": 20000, "TotalCpuCores": 8, "ReservableCpuCores": [0,1,2,3,4,5,6,7]},
+      "Memory": {"MemoryMB": 32768}, "Disk": {"DiskMB": 500000},
+      "Networks": [{"Mode": "host", "Device": "lo", "IP": "127.0.0.1", "CIDR": "127.0.0.1/32"}]}})";
+  pb::Node node;
+  must(json::decode(shape, node));
+  node.set_name(fmt::format("simulated-{}", number));
+  return node;
+}
+
+int simulate(context& call, const daemons& start) {
+  const auto& args = call.args;
+  if (args.given("nodes") == args.given("count")) throw misuse("Give either -nodes or -count");
+  if (args.count("count") > most_simulated_nodes) {
+    throw misuse("-count must be at most {}", most_simulated_nodes);
+  }
+  agent::simulation wanted{.servers = comma_separated(args.text("servers", "127.0.0.1:4647")),
+                           .region = args.text("region", "global")};
+  for (int number = 0; number < args.count("count"); ++number) {
+    wanted.nodes.push_back(plain_node(number));
+  }
+  if (args.given("nodes")) {
+    const auto read = json::decode_list(call.out.read(args.text("nodes")),
+                                        [&] { return &wanted.nodes.emplace_back(); });
+    if (!read) throw failure("{}: {}", args.text("nodes"), read.error().message);
+  }
+  if (wanted.nodes.empty()) throw failure("There are no nodes to simulate");
+  must(start.simulate(std::move(wanted)));
+  return 0;
+}
+
+int print_version(context& call) {
+  call.out.line("Troupe v{}", TROUPE_VERSION);
+  return 0;
+}
+
+}  // namespace
+
+commands agent_commands(const daemons& start) {
+  return {
+      {.name = "agent",
+       .summary = "Run a server, a client, or both",
+       .details = "It runs until it is signalled. Flags outrank the config files, and later files "
+                  "outrank earlier ones.",
+       .flags = agent_flags(),
+       .run = [&start](context& call) { return run_agent(call, start); },
+       .general_flags = false},
+      {.name = "node simulate",
+       .summary = "Join fake nodes to a cluster",
+       .details =
+           "They speak the real protocol and report their tasks as running, but run nothing, "
+           "so keep them away from real work. They stay until this command is ended.",
+       .flags = {{"servers", "addresses",
+                  "The servers' RPC addresses, separated by commas; 127.0.0.1:4647 by default."},
+                 {"nodes", "path",
+                  "A JSON array of nodes, shaped as `node status -json` shows one."},
+                 {"count", "n", "Make this many nodes, each with 8 cores and 32 GiB."},
+                 {"region", "name", "The servers' region; global by default.", "NOMAD_REGION"}},
+       .run = [&start](context& call) { return simulate(call, start); },
+       .general_flags = false},
+      {.name = "config validate",
+       .operands = "<path>...",
+       .summary = "Check agent config files",
+       .details = "Merges the files and folders as an agent would, and starts nothing.",
+       .run = validate_config,
+       .general_flags = false},
+      {.name = "version",
+       .summary = "Print Troupe's version",
+       .run = print_version,
+       .general_flags = false},
+  };
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,85 @@
+#include "apps/cli/help.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace troupe::cli {
+namespace {
+
+constexpr std::size_t width = 76;
+
+std::string_view summary_of_group(std::string_view group) {
+  static const std::map<std::string_view, std::string_view> summaries{
+      {"alloc", "Look into and control allocations"},
+      {"config", "Check agent config files"},
+      {"deployment", "Follow and steer deployments"},
+      {"eval", "Look into the scheduler's evaluations"},
+      {"job", "Run, change and look into jobs"},
+      {"job periodic", "Control periodic jobs"},
+      {"node", "Look into and control nodes"},
+      {"node meta", "Read and change a node's metadata"},
+      {"node pool", "Manage node pools"},
+      {"operator", "Check and tune the cluster"},
+      {"operator scheduler", "Read and change the scheduler's settings"},
+      {"system", "Do the cluster's housekeeping now"},
+  };
+  return summaries.at(group);
+}
+
+std::string flag_help(std::string_view heading, std::span<const flag> flags) {
+  std::string text;
+  std::vector<std::string> refused;
+  for (const flag& each : flags) {
+    if (each.refused) {
+      refused.push_back(fmt::format("-{}", each.name));
+      continue;
+    }
+    text += fmt::format("  -{}{}\n", each.name,
+                        each.value.empty() ? "" : fmt::format("=<{}>", each.value));
+    const auto source = each.variable == nullptr ? "" : fmt::format(" Also ${}.", each.variable);
+    text += indent(wrap(std::string(each.help) + source, width - 4), "      ");
+  }
+  if (!refused.empty()) {
+    text += indent(wrap("Not supported: " + joined(refused, ", "), width), "  ");
+  }
+  return text.empty() ? "" : fmt::format("\n{}:\n{}", heading, text);
+}
+
+}  // namespace
+
+std::string help_of(const command& chosen, std::string_view alias) {
+  std::string text = fmt::format("Usage: troupe {} [options]{}{}\n", chosen.name,
+                                 chosen.operands.empty() ? "" : " ", chosen.operands);
+  if (!alias.empty()) text += fmt::format("Alias: troupe {}\n", alias);
+  text += "\n" + indent(wrap(fmt::format("{}. {}", chosen.summary, chosen.details), width), "  ");
+  text += flag_help("Options", chosen.flags);
+  return chosen.general_flags ? text + flag_help("General options", general_flags()) : text;
+}
+
+std::vector<std::string> members_of(const commands& all, std::string_view group) {
+  const auto prefix = group.empty() ? "" : fmt::format("{} ", group);
+  std::set<std::string> members;
+  for (const command& each : all) {
+    if (!each.name.starts_with(prefix)) continue;
+    const auto rest = each.name.substr(prefix.size());
+    members.emplace(rest.substr(0, rest.find(' ')));
+  }
+  return {members.begin(), members.end()};
+}
+
+std::string help_of_group(const commands& all, std::string_view group) {
+  const auto prefix = group.empty() ? "" : fmt::format("{} ", group);
+  rows lines;
+  for (const auto& member : members_of(all, group)) {
+    const auto name = prefix + member;
+    const auto found = std::ranges::find(all, name, &command::name);
+    lines.push_back({member, found == all.end() ? summary_of_group(name) : found->summary});
+  }
+  return fmt::format(
+      "Usage: troupe {0}<command> [options] [arguments]\n\nCommands:\n{1}\n"
+      "For more, run `troupe {0}<command> -help`.\n",
+      prefix, indent(table(lines), "  "));
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,25 @@
+// From what a user typed, a whole ID or its start, to the one record meant. These throw `failure`
+// if there is none or several, and otherwise move the call into the record's namespace.
+#pragma once
+
+#include <string>
+
+#include "apps/cli/command.hpp"
+#include "net/api.pb.h"
+
+namespace troupe::cli {
+
+// A job or pool whose whole name was typed wins over those with longer names.
+pb::JobStub find_job(context& call, const std::string& prefix);
+pb::NodePool find_pool(context& call, const std::string& prefix);
+
+pb::Allocation find_allocation(context& call, const std::string& prefix);  // As lists show it.
+pb::Evaluation find_evaluation(context& call, const std::string& prefix);
+pb::Deployment find_deployment(context& call, const std::string& prefix);
+std::string find_node_id(context& call, const std::string& prefix);
+// The agent's own node under -self, and otherwise the one that the first operand names.
+std::string chosen_node_id(context& call);
+
+inline std::string job_path(const std::string& id) { return "/job/" + escape(id); }
+
+}  // namespace troupe::cli
