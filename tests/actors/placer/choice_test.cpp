@@ -1,0 +1,240 @@
+// Which nodes are allowed, and which of them is chosen.
+#include <boost/test/unit_test.hpp>
+#include <cmath>
+
+#include "actors/placer/condition.hpp"
+#include "actors/placer/score.hpp"
+#include "tests/actors/placer/cluster.hpp"
+
+namespace troupe::placer::testing {
+namespace {
+
+std::string constraint(std::string_view left, std::string_view operand, std::string_view right) {
+  return fmt::format(R"("Constraints":[{{"LTarget":"{}","Operand":"{}","RTarget":"{}"}}])", left,
+                     operand, right);
+}
+
+std::string spread(std::string_view targets = "") {
+  return fmt::format(
+      R"("Spreads":[{{"Attribute":"${{meta.rack}}","Weight":50,"SpreadTarget":[{}]}}])", targets);
+}
+
+std::string rack(std::string_view name) { return fmt::format(R"("Meta":{{"rack":"{}"}})", name); }
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(choice_suite, cluster)
+
+BOOST_AUTO_TEST_CASE(every_operator) {
+  struct example {
+    std::string left, operand, right;
+    bool holds;
+  };
+  const std::vector<example> examples = {
+      {"${meta.a}", "=", "1", true},
+      {"${attr.a}", "=", "1", false},
+      {"${meta.no}", "=", "", false},
+      {"${meta.no}", "!=", "1", true},
+      {"${meta.a}", "!=", "1", false},
+      {"${meta.a}", "is_set", "", true},
+      {"${meta.a}", "is_not_set", "", false},
+      {"${meta.no}", "<", "1", false},
+      {"9", "<", "10", true},
+      {"9.5", ">=", "10", false},
+      {"r9", ">", "r10", true},
+      {"10", "<=", "10.0", true},
+      {"9007199254740993", ">", "9007199254740992", true},
+      {"east-1", "regexp", "t-[0-9]$", true},
+      {"east-1", "regexp", "(", false},
+      {"ssd, gpu", "set_contains", "gpu,ssd", true},
+      {"ssd", "set_contains_all", "gpu,ssd", false},
+      {"ssd", "set_contains_any", "gpu, ssd", true},
+      {"ssd", "set_contains_any", "gpu", false},
+      {"1.10.0", "version", ">= 1.3, < 2.0", true},
+      {"2.0.0", "version", ">= 1.3, < 2.0", false},
+      {"v1.2", "version", "1.2.0", true},
+      {"1.9.1", "version", "~> 1.2", true},
+      {"1.3.0", "version", "~> 1.2.1", false},
+      {"1.3.0-beta1", "version", ">= 0.6.1", false},
+      {"1.3.0-beta2", "version", ">= 1.3.0-beta1", true},
+      {"1.3.0-beta1", "semver", ">= 0.6.1", true},
+      {"1.3.0-rc.10", "semver", "> 1.3.0-rc.9, < 1.3.0", true},
+      {"1.3.0+build", "semver", "!= 1.3.0", false},
+      {"latest", "version", "> 0", false},
+      {"a", "resembles", "a", false},
+  };
+  const auto machine = from_json<pb::Node>(R"({"Meta":{"a":"1"}})");
+  for (const auto& [left, operand, right, holds] : examples) {
+    const condition test(left, operand, right);
+    BOOST_TEST(test.holds(machine) == holds, test.text());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(datacenters_pools_classes_and_drivers_select) {
+  node("a", R"("Datacenter":"east-1","NodeClass":"big")");
+  node("b", R"("Datacenter":"east.2","NodePool":"gpu")");
+  node("c", R"("Datacenter":"west-1")");
+  node("sick", R"("Drivers":{"raw_exec":{"Detected":true}})");
+  node("closed", R"("SchedulingEligibility":"ineligible")");
+  node("down", R"("Status":"down")");
+  const auto where = [&](const std::string& members) {
+    const auto given = ask_only(everywhere(job("agent", {.job = members})));
+    BOOST_TEST(given.unplaced == 0);
+    return nodes_of(given);
+  };
+  BOOST_TEST(where("") == (names{"a", "c"}));
+  BOOST_TEST(where(R"("NodePool":"all","Datacenters":["east*"])") == (names{"a", "b"}));
+  BOOST_TEST(where(R"("NodePool":"all","Datacenters":["east.1","west-1"])") == names{"c"});
+  BOOST_TEST(where(R"("NodePool":"gpu")") == names{"b"});
+  BOOST_TEST(where(constraint("${node.class}", "=", "big")) == names{"a"});
+  node("c", R"("NodeClass":"big")");
+  BOOST_TEST(where(constraint("${node.class}", "=", "big")) == (names{"a", "c"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_names_every_reason) {
+  node("a", rack("r1") + R"(,"NodeClass":"small")");
+  node("b", R"("Drivers":{"raw_exec":{}})");
+  const auto given = run(job("big", {.count = 3,
+                                     .memory = 2000,
+                                     .job = R"("Datacenters":["dc1","dc2"])",
+                                     .group = R"("EphemeralDisk":{"SizeMB":2000})",
+                                     .task = constraint("${meta.rack}", "=", "r1")}));
+  const pb::PlacementMetrics& why = given.failure;
+  BOOST_TEST((given.unplaced == 3 && why.coalesced_failures() == 2));
+  BOOST_TEST(
+      (why.nodes_evaluated() == 2 && why.nodes_filtered() == 1 && why.nodes_exhausted() == 1));
+  BOOST_TEST((plain(why.dimension_exhausted()) == counts{{"memory", 1}, {"disk", 1}}));
+  BOOST_TEST((plain(why.class_exhausted()) == counts{{"small", 1}}));
+  BOOST_TEST((plain(why.nodes_available()) == counts{{"dc1", 2}, {"dc2", 0}}));
+  BOOST_TEST((plain(why.constraint_filtered()) ==
+              counts{{"${meta.rack} = r1", 1}, {"missing drivers", 1}}));
+}
+
+BOOST_AUTO_TEST_CASE(distinct_constraints_limit_hosts_and_values) {
+  node("a", rack("r1"));
+  node("b", rack("r1"));
+  node("c", rack("r2"));
+  node("bare");
+  auto given = run(job("hosts", {.count = 5, .group = constraint("", "distinct_hosts", "true")}));
+  BOOST_TEST((count_by_node(given).size() == 4U && given.unplaced == 1));
+  BOOST_TEST((plain(given.failure.constraint_filtered()) == counts{{"distinct_hosts", 4}}));
+
+  given =
+      run(job("racks", {.count = 5, .job = constraint("${meta.rack}", "distinct_property", "2")}));
+  BOOST_TEST((count_by_node(given) == counts{{"a", 1}, {"b", 1}, {"c", 2}}));
+  BOOST_TEST((plain(given.failure.constraint_filtered()) ==
+              counts{{"distinct_property: ${meta.rack}=r1 used by 2 allocs", 2},
+                     {"distinct_property: ${meta.rack}=r2 used by 2 allocs", 1},
+                     {R"(missing property "${meta.rack}")", 1}}));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_jobs_own_distinct_hosts_spans_its_groups) {
+  node("a");
+  const std::string rule = constraint("", "distinct_hosts", "");
+  run(job("web"));
+  auto other = job("web", {.job = rule, .group = R"("Name":"other")"});
+  other.groups[0].group = "other";
+  BOOST_TEST(run(other).unplaced == 1);
+  other = job("web", {.group = rule + R"(,"Name":"other")"});
+  other.groups[0].group = "other";
+  BOOST_TEST(run(other).unplaced == 0);
+}
+
+BOOST_AUTO_TEST_CASE(jobs_pack_together_and_siblings_stay_apart) {
+  for (const auto* id : {"a", "b", "c"}) node(id);
+  BOOST_TEST(nodes_of(run(job("one"))) == names{"a"});
+  BOOST_TEST(nodes_of(run(job("two", {.count = 2}))) == (names{"a", "b"}));
+  BOOST_TEST(nodes_of(run(job("many", {.count = 4}))) == (names{"a", "b", "c", "a"}));
+  configure(R"("SchedulerAlgorithm":"spread")");
+  BOOST_TEST(nodes_of(run(job("spread"))) == names{"c"});
+  tell(from_json<pb::NodePool>(
+      R"({"Name":"default","SchedulerConfiguration":{"SchedulerAlgorithm":"binpack"}})"));
+  BOOST_TEST(nodes_of(run(job("packed"))) == names{"a"});
+}
+
+BOOST_AUTO_TEST_CASE(affinity_attracts_and_repels) {
+  node("a", rack("r1"));
+  node("b", rack("r2"));
+  const auto liking = [](std::string_view name, int weight) {
+    return fmt::format(
+        R"("Affinities":[{{"LTarget":"${{meta.rack}}","RTarget":"{}","Weight":{}}}])", name,
+        weight);
+  };
+  const auto given = run(job("likes", {.count = 2, .job = liking("r2", 50)}));
+  BOOST_TEST(nodes_of(given).front() == "b");
+  BOOST_TEST(given.grants[0].placement.metrics().score_meta_data(0).scores().at("node-affinity") ==
+             1.0);
+  BOOST_TEST(nodes_of(run(job("likes too", {.task = liking("r2", 1)}))) == names{"b"});
+  BOOST_TEST(nodes_of(run(job("shuns", {.group = liking("r2", -50)}))) == names{"a"});
+}
+
+BOOST_AUTO_TEST_CASE(spread_is_even_whatever_the_racks_sizes) {
+  node("full", rack("r0") + R"(,"NodeResources":{"Memory":{"MemoryMB":1}})");
+  node("lone", rack("r1"));
+  node("bare");
+  for (const auto* id : {"a", "b", "c", "d", "e"}) node(id, rack("r2"));
+  BOOST_TEST((count_by_node(run(job("web", {.count = 10, .job = spread()}))) ==
+              counts{{"lone", 5}, {"a", 1}, {"b", 1}, {"c", 1}, {"d", 1}, {"e", 1}}));
+}
+
+BOOST_AUTO_TEST_CASE(spread_meets_its_targets_and_shares_the_rest) {
+  for (const auto* id : {"r1", "r2", "r3"}) node(id, rack(id));
+  const auto given = ask_only(
+      job("web", {.count = 10,
+                  .group = spread(R"({"Value":"r1","Percent":70},{"Value":"r2","Percent":20})")}));
+  BOOST_TEST((count_by_node(given) == counts{{"r1", 7}, {"r2", 2}, {"r3", 1}}));
+}
+
+BOOST_AUTO_TEST_CASE(a_zero_percent_target_is_a_last_resort_with_a_finite_score) {
+  node("shunned", rack("r2"));
+  node("wanted", rack("r1"));
+  const auto given = run(
+      job("split", {.count = 3,
+                    .memory = 400,
+                    .job = spread(R"({"Value":"r1","Percent":100},{"Value":"r2","Percent":0})")}));
+  BOOST_TEST(nodes_of(given) == (names{"wanted", "wanted", "shunned"}));
+  const auto& scored = given.grants.at(2).placement.metrics().score_meta_data(0);
+  BOOST_TEST(scored.scores().at("allocation-spread") == -1.0);
+  BOOST_TEST(std::isfinite(scored.norm_score()));
+  BOOST_TEST(score::ratio(-1, 0).value() == -1.0);
+  BOOST_TEST(score::ratio(0, 0).value() == 0.0);
+}
+
+BOOST_AUTO_TEST_CASE(an_ask_may_pin_prefer_or_avoid_a_node) {
+  node("a");
+  node("b");
+  node("closed", R"("SchedulingEligibility":"ineligible")");
+  const auto where = [&](const ask& wanted) {
+    auto asked = job("web");
+    asked.groups[0].asks = {wanted};
+    return nodes_of(ask_only(asked));
+  };
+  BOOST_TEST(where({.pinned_node = "closed"}) == names{"closed"});
+  BOOST_TEST(where({.pinned_node = "gone"}).empty());
+  BOOST_TEST(where({.preferred_node = "b"}) == names{"b"});
+  BOOST_TEST(where({.preferred_node = "closed"}) == names{"a"});
+  BOOST_TEST(where({.avoided_nodes = {"a", "gone"}}) == names{"b"});
+  BOOST_TEST(where({.avoided_nodes = {"a", "b"}}) == names{"a"});
+}
+
+BOOST_AUTO_TEST_CASE(a_survey_finds_those_that_a_new_version_rules_out) {
+  node("a", rack("r1"));
+  node("b", rack("r2"));
+  const auto given = run(job("web", {.count = 3}));
+  const auto misfits = [&](const std::string& rule) {
+    survey asked{.version = job("web", {.job = rule}).groups[0].version};
+    for (const grant& each : given.grants) asked.placements.push_back(live.at(each.placement.id()));
+    return std::get<findings>(send(asked).to_evaluations.at(0).second).misfits;
+  };
+  BOOST_TEST(misfits("").empty());
+  BOOST_TEST(misfits(constraint("${meta.rack}", "=", "r1")) ==
+             names{given.grants[1].placement.id()});
+  BOOST_TEST(misfits(constraint("", "distinct_hosts", "")) ==
+             names{given.grants[2].placement.id()});
+  send(runtime::news{++index, {{nodes.at("a"), true}}});
+  BOOST_TEST(misfits("").size() == 2U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace troupe::placer::testing
