@@ -1,0 +1,40 @@
+#include "spec/text/utf8.hpp"
+
+#include <boost/locale/encoding_utf.hpp>
+#include <clocale>
+#include <cwctype>
+
+namespace troupe::spec {
+namespace {
+
+std::string map_case(std::string_view text, wint_t (*change)(wint_t, locale_t)) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::u32string letters = to_code_points(text);
+  for (char32_t& letter : letters) letter = change(letter, unicode);
+  return to_utf8(letters);
+}
+
+}  // namespace
+
+std::size_t find_invalid_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto offset = static_cast<std::size_t>(next - text.begin());
+    const utf::code_point letter = utf::utf_traits<char>::decode(next, text.end());
+    if (letter == utf::illegal || letter == utf::incomplete) return offset;
+  }
+  return std::string_view::npos;
+}
+
+std::u32string to_code_points(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char32_t>(text.begin(), text.end());
+}
+
+std::string to_utf8(std::u32string_view code_points) {
+  return boost::locale::conv::utf_to_utf<char>(code_points.begin(), code_points.end());
+}
+
+std::string to_upper(std::string_view text) { return map_case(text, towupper_l); }
+std::string to_lower(std::string_view text) { return map_case(text, towlower_l); }
+
+}  // namespace troupe::spec

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace troupe::spec {
+
+// The offset of the first byte that is not UTF-8, or npos.
+std::size_t find_invalid_utf8(std::string_view text);
+
+// Both skip what is not valid.
+std::u32string to_code_points(std::string_view text);
+std::string to_utf8(std::u32string_view code_points);
+
+std::string to_upper(std::string_view text);
+std::string to_lower(std::string_view text);
+
+}  // namespace troupe::spec

@@ -1,0 +1,86 @@
+#include "spec/text/words.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <numeric>
+
+namespace troupe::spec {
+namespace {
+
+// Levenshtein's.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim_left(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(white_space), text.size()));
+}
+
+std::string_view trim_right(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(white_space) + 1);
+}
+
+std::string_view trim(std::string_view text) { return trim_left(trim_right(text)); }
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    pieces.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + separator.size());
+  }
+}
+
+std::vector<std::string_view> words(std::string_view text) {
+  std::vector<std::string_view> found;
+  for (text = trim_left(text); !text.empty(); text = trim_left(text.substr(found.back().size()))) {
+    found.push_back(text.substr(0, text.find_first_of(white_space)));
+  }
+  return found;
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  while (!list.empty()) {
+    const std::string_view first = list.substr(0, list.find(' '));
+    if (first == word) return true;
+    list.remove_prefix(std::min(first.size() + 1, list.size()));
+  }
+  return false;
+}
+
+bool is_pool_name(std::string_view name) {
+  constexpr std::size_t longest = 128;
+  return !name.empty() && name.size() <= longest && std::ranges::all_of(name, [](char each) {
+    return is_letter(each) || is_digit(each) || each == '-' || each == '_';
+  });
+}
+
+std::string suggestion(std::string_view name, std::span<const std::string_view> candidates) {
+  constexpr std::size_t longest_name = 64;
+  if (name.size() > longest_name) return {};
+  std::string_view best;
+  std::size_t best_distance = name.size() > 3 ? 3 : 2;
+  for (const std::string_view candidate : candidates) {
+    if (candidate.size() > longest_name) continue;
+    if (const std::size_t distance = edit_distance(name, candidate); distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best.empty() ? "" : fmt::format("; did you mean {:?}?", best);
+}
+
+}  // namespace troupe::spec
