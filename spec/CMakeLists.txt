@@ -1,4 +1,9 @@
-troupe_schema(troupe_spec_schema PROTOS spec/config/agent.proto spec/job/diff.proto
+troupe_schema(troupe_spec_schema
+              PROTOS spec/config/agent.proto spec/job/diff.proto spec/job/envelope.proto
               LINKS troupe_records)
 
-troupe_library(troupe_spec FOLDERS . LINKS troupe_state troupe_spec_schema deps::re2 deps::crypto)
+# For the job file functions yamldecode, yamlencode and bcrypt.
+troupe_dependency(hcl_functions STATIC yaml crypt)
+
+troupe_library(troupe_spec FOLDERS .
+               LINKS troupe_state troupe_spec_schema deps::re2 deps::crypto deps::hcl_functions)

@@ -23,14 +23,15 @@ enum class job_format {
 };
 
 struct job_file {
-  named_text file;  // file() reads relative to the folder in its name.
+  named_text file;
   job_format format = job_format::detect;
   // Values of variables, from the weakest source to the strongest.
   std::map<std::string, std::string> environment;  // NOMAD_VAR_name, keyed by name alone.
   std::vector<named_text> variable_files;          // -var-file
   std::map<std::string, std::string> variables;    // -var name=value
-  bool strict = true;      // -hcl2-strict: a value for an undeclared variable is an error.
-  bool sandboxed = false;  // No function may look at this machine's files.
+  bool strict = true;  // -hcl2-strict: a value for an undeclared variable is an error.
+  bool sandboxed =
+      false;  // No function may read files. Otherwise paths start at the working folder.
 };
 
 struct parsed_job {

@@ -1,0 +1,197 @@
+// The functions that fill a pattern: format, formatlist and those on dates.
+#include <absl/time/time.h>
+#include <re2/re2.h>
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "spec/hcl/functions/function.hpp"
+#include "spec/text/duration.hpp"
+#include "spec/text/utf8.hpp"
+#include "spec/text/words.hpp"
+
+namespace troupe::hcl {
+namespace {
+
+// Such as %-8.2[1]f.
+struct verb {
+  std::string flags;
+  std::string width;
+  std::string precision;  // With its dot.
+  std::string position;
+  char letter = 0;
+
+  [[nodiscard]] bool has(char flag) const { return flags.find(flag) != std::string::npos; }
+};
+
+std::string padded(const verb& how, std::string text, bool is_number) {
+  const std::size_t width = spec::parse_integer<std::size_t>(how.width).value_or(0);
+  const std::size_t missing = width - std::min(width, spec::to_code_points(text).size());
+  if (how.has('-')) return text.append(missing, ' ');
+  if (!how.has('0')) return text.insert(0, missing, ' ');
+  return text.insert(is_number ? text.find_first_not_of("+- ") : 0, missing, '0');
+}
+
+std::string number_text(const verb& how, const value& given) {
+  const std::string_view space = how.has(' ') ? " " : "";
+  const std::string_view sign = how.has('+') ? "+" : space;
+  if (std::string_view("bdoxX").find(how.letter) != std::string_view::npos) {
+    const std::string pattern =
+        fmt::format("{{:{}{}{}}}", sign, how.has('#') ? "#" : "", how.letter);
+    return fmt::format(fmt::runtime(pattern), given.to_integer());
+  }
+  if (how.precision.empty() && (how.letter == 'g' || how.letter == 'G')) {
+    return value(given.to_number()).to_text();
+  }
+  return fmt::format(fmt::runtime(fmt::format("{{:{}{}{}}}", sign, how.precision, how.letter)),
+                     static_cast<double>(given.to_number()));
+}
+
+std::string apply(const verb& how, const value& given) {
+  if (how.letter == 'v') {
+    const bool as_json =
+        how.has('#') || given.is_null() || given.is_object() || given.is_sequence();
+    return padded(how, as_json ? to_json(given) : given.to_text(), false);
+  }
+  if (how.letter == 't') return padded(how, value(given.to_bool()).to_text(), false);
+  if (how.letter != 's' && how.letter != 'q') return padded(how, number_text(how, given), true);
+  std::string text = given.to_text();
+  if (!how.precision.empty()) {
+    text = spec::to_utf8(spec::to_code_points(text).substr(0, std::stoul(how.precision.substr(1))));
+  }
+  return padded(how, how.letter == 'q' ? to_json(value(text)) : text, false);
+}
+
+value format(arguments given) {
+  static const RE2 syntax(
+      R"(%([-+ 0#]*)(\d{0,5})(\.\d{1,3})?(?:\[(\d{1,5})\])?([vtbdoxXeEfgGsq%]))");
+  const std::string pattern = given[0].to_text();
+  std::string out;
+  std::size_t next = 1;
+  std::size_t highest = 0;
+  for (re2::StringPiece rest = pattern; !rest.empty(); check_size(out.size())) {
+    verb how;
+    if (rest[0] != '%') {
+      out += rest[0];
+      rest.remove_prefix(1);
+    } else if (!RE2::Consume(&rest, syntax, &how.flags, &how.width, &how.precision, &how.position,
+                             &how.letter)) {
+      reject({}, "{:?} does not start with a verb such as %s or %d", rest.ToString());
+    } else if (how.letter == '%') {
+      out += '%';
+    } else {
+      next = spec::parse_integer<std::size_t>(how.position).value_or(next);
+      if (next == 0 || next >= given.size()) reject({}, "there is no argument {} to format", next);
+      highest = std::max(highest, next);
+      out += apply(how, given[next++]);
+    }
+  }
+  if (highest + 1 < given.size()) reject({}, "the pattern does not use argument {}", highest + 1);
+  return value(std::move(out));
+}
+
+value format_list(arguments given) {
+  const auto longest = std::ranges::find_if(given, &value::is_sequence);
+  const std::size_t length = longest == given.end() ? 1 : longest->items().size();
+  value::list rows;
+  value::list row(given.begin(), given.end());
+  for (const value& each : given) {
+    if (each.is_sequence() && each.items().size() != length)
+      reject({}, "the lists differ in length");
+  }
+  for (std::size_t size = 0; rows.size() < length; check_size(size)) {
+    for (std::size_t i = 1; i < given.size(); ++i) {
+      if (given[i].is_sequence()) row[i] = given[i].items()[rows.size()];
+    }
+    size += rows.emplace_back(format(row)).size() + given[0].size();
+  }
+  return value(std::move(rows));
+}
+
+// A moment, and the offset that it was written in.
+struct timestamp {
+  absl::Time moment;
+  absl::TimeZone zone;
+
+  [[nodiscard]] std::string format(const std::string& pattern) const {
+    return absl::FormatTime(pattern, moment, zone);
+  }
+  [[nodiscard]] std::string offset() const {
+    return zone == absl::UTCTimeZone() ? "Z" : format("%Ez");
+  }
+};
+
+timestamp timestamp_of(const value& given) {
+  const std::string text = given.to_text();
+  absl::Time moment;
+  absl::CivilSecond local;
+  constexpr std::size_t local_length = std::string_view("2006-01-02T15:04:05").size();
+  if (!absl::ParseTime(absl::RFC3339_full, text, &moment, nullptr) ||
+      !absl::ParseCivilTime(text.substr(0, local_length), &local)) {
+    given.reject_as("a timestamp such as 2024-05-01T12:00:00Z");
+  }
+  const auto offset = local - absl::ToCivilSecond(moment, absl::UTCTimeZone());
+  return {moment, absl::FixedTimeZone(static_cast<int>(offset))};
+}
+
+std::string date_part(std::string_view token, const timestamp& time) {
+  // Each short form is its doubled form without a leading zero.
+  constexpr auto patterns = std::to_array<std::pair<std::string_view, const char*>>(
+      {{"YYYY", "%E4Y"}, {"YY", "%y"}, {"MMMM", "%B"}, {"MMM", "%b"},    {"MM", "%m"}, {"M", "%m"},
+       {"DD", "%d"},     {"D", "%d"},  {"EEEE", "%A"}, {"EEE", "%a"},    {"hh", "%H"}, {"h", "%H"},
+       {"HH", "%I"},     {"H", "%I"},  {"mm", "%M"},   {"m", "%M"},      {"ss", "%S"}, {"s", "%S"},
+       {"AA", "%p"},     {"aa", "%P"}, {"ZZZZ", "%z"}, {"ZZZZZ", "%Ez"}, {"ZZZ", "%z"}});
+  if (token == "Z") return time.offset();
+  if (token == "ZZZ" && time.offset() == "Z") return "UTC";
+  for (const auto& [name, pattern] : patterns) {
+    if (name != token) continue;
+    const std::string text = time.format(pattern);
+    return text.substr(token.size() == 1 && text.starts_with('0') ? 1 : 0);
+  }
+  reject({}, "{:?} is not a part of a date; put plain letters in single quotes", token);
+}
+
+value format_date(arguments given) {
+  const std::string pattern = given[0].to_text();
+  const timestamp time = timestamp_of(given[1]);
+  std::string out;
+  bool quoted = false;
+  for (std::string_view rest = pattern; !rest.empty();) {
+    std::size_t length = 1;
+    if (rest.starts_with("''")) {
+      out += '\'';
+      length = 2;
+    } else if (rest.front() == '\'') {
+      quoted = !quoted;
+    } else if (quoted || !spec::is_letter(rest.front())) {
+      out += rest.front();
+    } else {
+      length = std::min(rest.find_first_not_of(rest.front()), rest.size());
+      out += date_part(rest.substr(0, length), time);
+    }
+    rest.remove_prefix(length);
+  }
+  if (quoted) reject({}, "the pattern has a single quote that is never closed");
+  return value(std::move(out));
+}
+
+value time_add(arguments given) {
+  timestamp time = timestamp_of(given[0]);
+  const result<duration> added = spec::parse_duration(given[1].to_text());
+  if (!added) reject({}, "{}", added.error().message);
+  time.moment += absl::FromChrono(*added);
+  return value(time.format("%E4Y-%m-%dT%H:%M:%S") + time.offset());
+}
+
+constexpr auto table = std::to_array<function>({
+    {"format", 1, any_number, format},
+    {"formatlist", 1, any_number, format_list},
+    {"formatdate", 2, 2, format_date},
+    {"timeadd", 2, 2, time_add},
+});
+
+}  // namespace
+
+std::span<const function> format_functions() { return table; }
+
+}  // namespace troupe::hcl

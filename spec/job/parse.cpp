@@ -1,0 +1,89 @@
+#include "spec/job/parse.hpp"
+
+#include "spec/job/envelope.pb.h"
+#include "spec/job/shorthands.hpp"
+#include "spec/job/variables.hpp"
+#include "spec/text/words.hpp"
+#include "state/json/codec.hpp"
+
+namespace troupe::spec {
+namespace {
+
+void read_json(const hcl::source& file, pb::Job& job) {
+  pb::JobEnvelope wrapped;
+  const bool is_wrapped = !json::decode(file.text, wrapped) || wrapped.has_job();
+  wrapped.Clear();
+  Message& whole = is_wrapped ? static_cast<Message&>(wrapped) : job;
+  if (const result<> decoded = json::decode(file.text, whole, json::unknown_keys::refuse);
+      !decoded) {
+    hcl::reject({}, "{}: {}", file.name, decoded.error().message);
+  }
+  if (is_wrapped) job = std::move(*wrapped.mutable_job());
+}
+
+void read_hcl2(const hcl::source& file, const job_file& input, hcl::diagnostics& problems,
+               parsed_job& parsed) {
+  const hcl::body content = hcl::parse_body(file, hcl::dialect::hcl2, problems);
+  hcl::evaluator values(problems, input.sandboxed);
+  const auto flags = define_variables(content, input, values);
+  hcl::decode_only_block(file, content, "job", variable_blocks, parsed.job, values,
+                         {.extras = job_shorthands()});
+  expand_shorthands(parsed.job);
+
+  parsed.submission.mutable_variable_flags()->insert(flags.begin(), flags.end());
+  for (const named_text& each : input.variable_files) {
+    parsed.submission.mutable_variables()->append(each.text).push_back('\n');
+  }
+}
+
+void read_hcl1(const hcl::source& file, hcl::diagnostics& problems, pb::Job& job) {
+  const hcl::body content = hcl::parse_body(file, hcl::dialect::hcl1, problems);
+  hcl::evaluator values(problems);
+  hcl::decode_only_block(
+      file, content, "job", {}, job, values,
+      {.style = hcl::dialect::hcl1, .booleans_as_digits = true, .extras = job_shorthands()});
+  expand_shorthands(job);
+}
+
+// Settles `format` if it is to be detected.
+result<parsed_job> parse_as(const job_file& input, job_format& format) {
+  parsed_job parsed;
+  hcl::diagnostics problems;
+  const result<> outcome = problems.run([&] {
+    const hcl::source& file = problems.add_file(input.file.name, input.file.text);
+    if (format == job_format::detect) {
+      format = trim_left(file.text).starts_with('{') ? job_format::json : job_format::hcl2;
+    }
+    if (format == job_format::hcl2) {
+      parsed.submission.set_format("hcl2");
+      read_hcl2(file, input, problems, parsed);
+    } else if (input.strict && (!input.variables.empty() || !input.variable_files.empty())) {
+      hcl::reject({}, "-var and -var-file need a job file in HCL2, and {:?} is read as {}",
+                  file.name, format == job_format::json ? "JSON" : "HCL1");
+    } else if (format == job_format::json) {
+      parsed.submission.set_format("json");
+      read_json(file, parsed.job);
+    } else {
+      parsed.submission.set_format("hcl1");
+      read_hcl1(file, problems, parsed.job);
+    }
+  });
+  if (!outcome) return fail(outcome);
+  parsed.submission.set_source(input.file.text);
+  return parsed;
+}
+
+}  // namespace
+
+result<parsed_job> parse_job(const job_file& input) {
+  job_format format = input.format;
+  result<parsed_job> parsed = parse_as(input, format);
+  job_format older = job_format::hcl1;
+  if (!parsed && format == job_format::hcl2 && parse_as(input, older)) {
+    parsed.error().message +=
+        "\nThis file reads as the older HCL1. If it was written so, add -hcl1.";
+  }
+  return parsed;
+}
+
+}  // namespace troupe::spec
