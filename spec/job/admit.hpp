@@ -8,6 +8,8 @@
 
 namespace troupe::spec {
 
+inline constexpr int max_job_count = 100'000;  // The counts of all of a job's groups, added up.
+
 // Fills every default and hands the job's update, reschedule and migrate blocks down to its groups.
 // Afterwards a group has `update` only if it rolls out, and `migrate` only if it is a service.
 void canonicalize(pb::Job& job);

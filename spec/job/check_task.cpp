@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "spec/job/checks.hpp"
+#include "spec/text/duration.hpp"
+#include "spec/text/words.hpp"
+
+namespace troupe::spec {
+namespace {
+
+using google::protobuf::Value;
+
+constexpr std::size_t max_name_bytes = 200;  // Log files add to it, and a file name has 255.
+constexpr std::int64_t max_resource = 1'000'000'000;
+
+bool has_nul(std::string_view text) { return text.find('\0') != std::string_view::npos; }
+
+bool is_signal(std::string_view name) {
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = sigabbrev_np(number);
+    if (known != nullptr && name.starts_with("SIG") && name.substr(3) == known) return true;
+  }
+  return is_one_of(name, "SIGIO SIGIOT");
+}
+
+// Numbers and booleans count, as HCL converts them.
+bool is_argument(const Value& given) {
+  return given.has_number_value() || given.has_bool_value() ||
+         (given.has_string_value() && !has_nul(given.string_value()));
+}
+
+void check_raw_exec(const google::protobuf::Struct& config, findings& found) {
+  const findings::within block(found, "config");
+  const auto& fields = config.fields();
+  const auto setting = [&](const char* name) -> const Value* {
+    const auto entry = fields.find(name);
+    return entry == fields.end() || entry->second.has_null_value() ? nullptr : &entry->second;
+  };
+  const Value* command = setting("command");
+  found.require(command != nullptr && is_argument(*command) && !command->string_value().empty(),
+                "raw_exec needs a command, as a string");
+  if (const Value* args = setting("args")) {
+    found.require(
+        args->has_list_value() && std::ranges::all_of(args->list_value().values(), is_argument),
+        "args must be a list of strings");
+  }
+  if (const Value* folder = setting("work_dir")) {
+    const std::string& path = folder->string_value();
+    found.require(
+        is_argument(*folder) && (path.empty() || path.starts_with('/') || path.starts_with("${")),
+        "work_dir must be an absolute path");
+  }
+
+  constexpr std::array<std::string_view, 3> known{"command", "args", "work_dir"};
+  std::vector<std::string_view> others;
+  for (const auto& entry : fields) {
+    if (std::ranges::find(known, entry.first) == known.end()) others.emplace_back(entry.first);
+  }
+  std::ranges::sort(others);
+  for (const std::string_view key : others) {
+    if (is_one_of(key, "cgroup_v1_override cgroup_v2_override oom_score_adj denied_envvars")) {
+      found.error("{} is not supported", key);
+    } else {
+      found.error("raw_exec has no setting {:?}{}", key, suggestion(key, known));
+    }
+  }
+}
+
+void check_resources(const pb::Resources& resources, findings& found) {
+  const findings::within block(found, "resources");
+  found.require(resources.cores() == 0 || resources.cpu() == 0, "set cpu or cores, not both");
+  found.require_between("cores", resources.cores(), 0, std::numeric_limits<std::uint16_t>::max());
+  if (resources.cores() == 0) found.require_between("cpu", resources.cpu(), 1, max_resource);
+  found.require_between("memory", resources.memory(), 10, max_resource);
+  if (resources.memory_max() != 0) {
+    found.require_between("memory_max", resources.memory_max(), resources.memory(), max_resource);
+  }
+  found.require(resources.disk() == 0,
+                "a task has no disk of its own: set the group's ephemeral_disk");
+  if (resources.iops() != 0) found.warn("iops has no effect");
+}
+
+void check_logs(const pb::TaskGroup& group, const pb::LogConfig& logs, findings& found) {
+  const findings::within block(found, "logs");
+  found.require_at_least("max_files", logs.max_files(), 1);
+  found.require_at_least("max_file_size", logs.max_file_size(), 1);
+  const std::int64_t size = std::int64_t{logs.max_files()} * logs.max_file_size();
+  found.require(
+      logs.disabled() || size < group.ephemeral_disk().size(),
+      "they may take {} MB, which must be less than the group's ephemeral_disk size of {} MB", size,
+      group.ephemeral_disk().size());
+}
+
+void check_payload_file(const std::filesystem::path& file, findings& found) {
+  const std::filesystem::path reached = ("task/local" / file).lexically_normal();
+  found.require(file.is_relative() && *reached.begin() != ".." && !has_nul(file.native()),
+                "dispatch_payload.file {:?} must be a relative path within the allocation's folder",
+                file.native());
+}
+
+}  // namespace
+
+void check_folder_name(const std::string& name, findings& found) {
+  const auto is_unsafe = [](char each) { return each == '/' || each == '\\' || is_control(each); };
+  found.require(
+      !name.empty() && name != "." && name != ".." && std::ranges::none_of(name, is_unsafe),
+      "the name must suit a folder: not empty, \".\" or \"..\", and with no slash or control "
+      "character");
+  found.require(name.size() <= max_name_bytes, "the name is longer than {} bytes", max_name_bytes);
+}
+
+void check_environment(std::string_view block,
+                       const google::protobuf::Map<std::string, std::string>& entries,
+                       findings& found) {
+  std::vector<std::string_view> faulty;
+  for (const auto& [key, text] : entries) {
+    const bool bad_name = block == "env" && (key.empty() || key.find('=') != std::string::npos);
+    if (bad_name || has_nul(key) || has_nul(text)) faulty.emplace_back(key);
+  }
+  std::ranges::sort(faulty);
+  for (const std::string_view key : faulty) {
+    found.error(R"({}: {:?} cannot be in an environment, which takes no NUL, nor "=" in a name)",
+                block, key);
+  }
+}
+
+void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& found) {
+  check_folder_name(task.name(), found);
+  found.require(task.name() != "alloc", "the name is that of the folder that the tasks share");
+  if (task.driver() == "raw_exec") {
+    check_raw_exec(task.config(), found);
+  } else if (task.driver().empty()) {
+    found.error("it has no driver");
+  } else {
+    found.error(R"(driver {:?} is not supported: Troupe has only "raw_exec")", task.driver());
+  }
+  found.require(std::ranges::none_of(task.user(), is_control), "user holds a control character");
+  check_environment("env", task.env(), found);
+  check_environment("meta", task.meta(), found);
+  check_resources(task.resources(), found);
+  check_logs(group, task.logs(), found);
+  if (task.restart().SerializeAsString() != group.restart().SerializeAsString()) {
+    check_restart(task.restart(), found);
+  }
+  if (task.has_lifecycle()) {
+    found.require_one_of("lifecycle.hook", task.lifecycle().hook(), "prestart poststart poststop");
+  }
+  if (task.has_dispatch_payload()) check_payload_file(task.dispatch_payload().file(), found);
+
+  found.require(task.kill_signal().empty() || is_signal(task.kill_signal()),
+                R"(kill_signal {:?} is not a signal such as "SIGTERM")", task.kill_signal());
+  found.require_duration("shutdown_delay", task.shutdown_delay());
+  found.require_duration("kill_timeout", task.kill_timeout());
+  const duration deadline(group.update().progress_deadline());
+  if (deadline > duration::zero() && duration(task.kill_timeout()) > deadline) {
+    found.error("kill_timeout must not be longer than the update's progress_deadline ({})",
+                format_duration(deadline));
+  }
+}
+
+}  // namespace troupe::spec
