@@ -1,0 +1,134 @@
+#include "spec/config/load.hpp"
+
+#include <algorithm>
+
+#include "spec/config/stages.hpp"
+#include "spec/hcl/decoder.hpp"
+#include "spec/text/file.hpp"
+#include "spec/text/words.hpp"
+
+namespace troupe::spec {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Editors' backups and hidden files are not configs.
+std::vector<fs::path> files_at(const fs::path& path) {
+  std::error_code failure;
+  if (!fs::is_directory(path, failure)) return {path};
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, failure)) {
+    const std::string name = entry.path().filename();
+    if ((name.ends_with(".hcl") || name.ends_with(".json")) && !name.starts_with('.') &&
+        !fs::is_directory(entry.path())) {
+      files.push_back(entry.path());
+    }
+  }
+  if (failure) hcl::reject({}, "cannot list {:?}: {}", path.string(), failure.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+bool asks_something(const hcl::value& given) {
+  if (given.is_object()) return !given.entries().empty();
+  if (given.is_sequence()) return !given.items().empty();
+  const std::string text = given.to_text();
+  return !text.empty() && text != "0" && text != "false";
+}
+
+// The keys that agent.proto lists beside its fields.
+hcl::extra_keys listed_keys(std::vector<std::string>& unused) {
+  const auto names = [](const Descriptor& /*type*/, const FieldDescriptor* holder) {
+    std::vector<std::string_view> all = words(holder->options().GetExtension(pb::unused_keys));
+    const auto refused = words(holder->options().GetExtension(pb::refused_keys));
+    all.insert(all.end(), refused.begin(), refused.end());
+    return all;
+  };
+  const auto accept = [&unused](const hcl::extra_keys::setting& given) {
+    const bool at_top = given.holder->containing_type() == pb::AgentFile::descriptor();
+    std::string name =
+        at_top ? std::string(given.name) : fmt::format("{}.{}", given.holder->name(), given.name);
+    if (is_one_of(given.name, given.holder->options().GetExtension(pb::refused_keys))) {
+      if (asks_something(given.content)) hcl::reject({}, "{} is not supported", name);
+    } else if (std::ranges::find(unused, name) == unused.end()) {
+      unused.push_back(std::move(name));
+    }
+  };
+  return {names, accept};
+}
+
+// Single values are replaced, lists are appended to, and maps are merged.
+void merge(const pb::AgentConfig& later, pb::AgentConfig& into) {
+  const bool is_server = into.server().enabled();
+  const bool is_client = into.client().enabled();
+  if (later.server().has_default_scheduler_config())
+    into.mutable_server()->clear_default_scheduler_config();
+  into.MergeFrom(later);
+  // As in Nomad, what one file turns on no other turns off.
+  if (is_server) into.mutable_server()->set_enabled(true);
+  if (is_client) into.mutable_client()->set_enabled(true);
+}
+
+class config_reader {
+ public:
+  explicit config_reader(const agent_sources& sources) : sources_(&sources) {}
+
+  result<agent_settings> load() {
+    const result<> read = problems_.run([this] {
+      for (const fs::path& path : sources_->paths) {
+        for (const fs::path& file : files_at(path)) problems_.attempt({}, [&] { add_file(file); });
+      }
+    });
+    if (!read) return fail(read);
+    add("the command line", sources_->flags);
+    if (sources_->dev) {
+      written_.mutable_server()->set_enabled(true);
+      written_.mutable_client()->set_enabled(true);
+    }
+
+    check_exposure(written_, found_);
+    agent_settings settings{.config = with_defaults(written_, *sources_, found_)};
+    check_config(settings.config, found_);
+    for (const std::string& name : unused_) found_.warn("{} has no effect in Troupe", name);
+    return found_.outcome().map([&](std::vector<std::string> notices) {
+      settings.notices = std::move(notices);
+      return std::move(settings);
+    });
+  }
+
+ private:
+  void add_file(const fs::path& path) {
+    const result<std::string> text = read_file(path);
+    if (!text) hcl::reject({}, "{}", text.error().message);
+    const hcl::source& file = problems_.add_file(path.string(), *text);
+    hcl::evaluator values(problems_);
+    pb::AgentConfig config;
+    hcl::decode_body(hcl::parse_body(file, hcl::dialect::hcl1, problems_), config,
+                     pb::AgentFile::descriptor()->field(0), values,
+                     {.style = hcl::dialect::hcl1, .extras = listed_keys(unused_)});
+    add(path.string(), config);
+  }
+
+  // Each source is checked alone, so that a later file cannot hide that an earlier one wants ACLs.
+  void add(const std::string& origin, const pb::AgentConfig& config) {
+    merge(config, written_);
+    pb::AgentConfig scratch = config;
+    for (const std::string& name : take_refused(scratch)) {
+      found_.error("{}: {} = true is not supported", origin, name);
+    }
+  }
+
+  const agent_sources* sources_;
+  hcl::diagnostics problems_;
+  findings found_;
+  std::vector<std::string> unused_;
+  pb::AgentConfig written_;
+};
+
+}  // namespace
+
+result<agent_settings> load_agent_config(const agent_sources& sources) {
+  return config_reader(sources).load();
+}
+
+}  // namespace troupe::spec

@@ -1,0 +1,18 @@
+// The stages of load_agent_config, after the files are merged.
+#pragma once
+
+#include "spec/config/load.hpp"
+#include "spec/schema/findings.hpp"
+
+namespace troupe::spec {
+
+// Both take the config as written, which tells a default from a choice.
+// Refuses what would be unreachable, or open to the network without saying so.
+void check_exposure(const pb::AgentConfig& written, findings& found);
+pb::AgentConfig with_defaults(const pb::AgentConfig& written, const agent_sources& sources,
+                              findings& found);
+
+// Takes the config with its defaults.
+void check_config(const pb::AgentConfig& config, findings& found);
+
+}  // namespace troupe::spec
