@@ -1,0 +1,27 @@
+// An allocation writes what is observed of it.
+//
+//   pending -> running -> complete | failed
+//      |  \      | ^
+//      |   +-> unknown
+//      v         v
+//         lost
+#pragma once
+
+#include <optional>
+
+#include "actors/allocation/protocol.hpp"
+#include "actors/runtime/decision.hpp"
+
+namespace troupe::allocation {
+
+struct allocation {
+  state::allocation records;    // The placement is null for an allocation that does not exist.
+  std::optional<notice> heard;  // Unset until its node has had something to say.
+};
+
+runtime::step decide(allocation& self, const message& event, instant now);
+
+// Makes true what should be true now: after loading, and when the timer fires.
+runtime::step settle(allocation& self, instant now);
+
+}  // namespace troupe::allocation

@@ -1,0 +1,52 @@
+// A node writes its own record, and tells its allocations what that means for them.
+//
+//   (hello) -> initializing -> ready -(silence)-> disconnected -> down -> (collected)
+//                   ^-------------------(hello)--------+-----------+
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "actors/allocation/protocol.hpp"
+#include "actors/leader/settings.hpp"
+#include "actors/node/protocol.hpp"
+#include "actors/runtime/decision.hpp"
+
+namespace troupe::node {
+
+// An unfinished allocation on the node.
+struct tenant {
+  bool system = false;
+  bool outlasts_silence = false;
+  std::string preempted_by;
+  std::optional<allocation::notice> told = allocation::notice{};  // A new one assumes all is well.
+};
+
+struct node {
+  std::string id;
+  state::shared<pb::Node> record;  // Null for a node that does not exist.
+  std::map<std::string, tenant> tenants;
+  instant silent_at;  // When it counts as silent, unless a heartbeat comes first.
+  std::vector<runtime::reply<runtime::receipt>> purgers;
+};
+
+struct step : runtime::step {
+  std::vector<std::pair<std::string, allocation::notice>> notices;
+  std::optional<std::pair<runtime::reply<pb::Welcome>, result<pb::Welcome>>> welcome;
+};
+
+// Takes the stored records. `patience` is how long the node has for its first heartbeat.
+step load(node& self, state::shared<pb::Node> record,
+          const std::vector<state::allocation>& allocations, duration patience,
+          const leader::settings& config, instant now);
+
+step decide(node& self, const message& event, const leader::settings& config, instant now);
+
+step timer_fired(node& self, const leader::settings& config, instant now);
+
+pb::Welcome welcome(const pb::Node& record, const leader::settings& config);
+
+}  // namespace troupe::node
