@@ -5,8 +5,6 @@
 #include <map>
 #include <set>
 
-
-
 namespace troupe::deployment {
 namespace {
 
@@ -94,7 +92,7 @@ class turn {
     const bool fresh_start = group.placed_allocs() == 0 || at_rest(group);
     group.set_placed_allocs(seen.placed);
     group.set_healthy_allocs(seen.healthy_canaries +
- (awaits_promotion(group) ? 0 : seen.healthy_holders));
+                             (awaits_promotion(group) ? 0 : seen.healthy_holders));
     group.set_unhealthy_allocs(seen.unhealthy);
     if (!group.promoted()) {
       group.mutable_placed_canaries()->Assign(seen.canaries.begin(), seen.canaries.end());

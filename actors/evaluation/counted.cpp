@@ -64,7 +64,8 @@ class reconciler {
           (each.holder == nullptr || keeps_original(group_, *member, *each.holder))) {
         promote(each, *member, reason::reconnected);
       } else {
-        out_.halt(*member, member->status() == pb::CLIENT_LOST ? reason::lost : reason::reconnected);
+        out_.halt(*member,
+                  member->status() == pb::CLIENT_LOST ? reason::lost : reason::reconnected);
       }
       return true;
     });

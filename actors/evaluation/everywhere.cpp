@@ -54,8 +54,8 @@ void reconcile_everywhere(group_view& view, const members& all) {
   auto& wanted = view.out.batch_for(view.given.current, view.group.name());
   wanted.everywhere = view.draft(*view.given.current);
   members stale;
-  int budget = rolls_out(view.group) ? view.group.update().max_parallel()
-                                     : std::numeric_limits<int>::max();
+  int budget =
+      rolls_out(view.group) ? view.group.update().max_parallel() : std::numeric_limits<int>::max();
   for (const auto& [node_id, each] : slots) {
     const auto* holder = each.holder;
     if (holder == nullptr || !retain(view, *holder)) {

@@ -44,8 +44,8 @@ bool group_view::must_be_replaced(const state::allocation& member) {
   const auto revision = member.placement->job_revision();
   const auto [known, added] = destructive_.try_emplace(revision);
   if (added) {
-    known->second =
-        spec::is_destructive(given.versions.at(revision)->job(), given.current->job(), group.name());
+    known->second = spec::is_destructive(given.versions.at(revision)->job(), given.current->job(),
+                                         group.name());
   }
   return known->second || misfit(member);
 }

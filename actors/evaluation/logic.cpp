@@ -86,7 +86,8 @@ step conclude(evaluation& self, const std::string& key, placer::answer* given, i
                               placed.preempts().end());
   }
   for (auto& [group, counts] : preview->updates) {
-    if (everywhere) counts.place = std::max(0, counts.place + made.queued[group] - counts.destructive);
+    if (everywhere)
+      counts.place = std::max(0, counts.place + made.queued[group] - counts.destructive);
   }
   preview->failures = std::move(made.failures);
   return {.preview = std::move(preview), .finished = true};
@@ -113,7 +114,9 @@ step decide(evaluation& self, const std::string& key, message event, instant now
           [&](placer::findings& found) {
             return self.task ? compare(self, key, found.misfits, now, random) : step{};
           },
-          [&](placer::answer& given) { return self.task ? conclude(self, key, &given, now) : step{}; },
+          [&](placer::answer& given) {
+            return self.task ? conclude(self, key, &given, now) : step{};
+          },
           // The release follows this actor's own request, so no hold can outlive it.
           [&](dismiss) { return step{.to_placer = placer::release{key}, .finished = true}; },
       },

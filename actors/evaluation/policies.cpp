@@ -39,9 +39,10 @@ double score_of(const state::allocation& each) {
 std::optional<duration> reschedule_delay(const pb::ReschedulePolicy& policy,
                                          const state::allocation& failed) {
   if (!policy.unlimited()) {
-    const auto recent = std::ranges::count_if(failed.placement->reschedules(), [&](const auto& one) {
-      return failed.observed().finished_at() - one.reschedule_time() < policy.interval();
-    });
+    const auto recent =
+        std::ranges::count_if(failed.placement->reschedules(), [&](const auto& one) {
+          return failed.observed().finished_at() - one.reschedule_time() < policy.interval();
+        });
     if (recent >= policy.attempts()) return std::nullopt;
   }
   return duration(next_delay(policy, failed));

@@ -66,11 +66,7 @@ struct dismiss {};
 using message = std::variant<begin, placer::findings, placer::answer, dismiss>;
 
 // Each attempt has an actor of its own, so that no answer to an earlier one can reach it.
-struct address {
-  state::job_key job;
-  std::string eval_id;
-};
 std::string key_of(const brief& given);
-address parse_key(const std::string& key);
+std::string job_key_of(const std::string& key);
 
 }  // namespace troupe::evaluation

@@ -14,8 +14,9 @@ bool of_this_incarnation(const brief& given, const state::allocation& member) {
 bool needs_deployment(const brief& given) {
   const auto& job = given.current->job();
   return given.first_of_revision && job.type() == "service" &&
-         std::ranges::any_of(job.task_groups(),
-                             [](const auto& group) { return rolls_out(group) && group.count() > 0; });
+         std::ranges::any_of(job.task_groups(), [](const auto& group) {
+           return rolls_out(group) && group.count() > 0;
+         });
 }
 
 pb::Deployment new_deployment(const brief& given, entropy& random) {

@@ -5,7 +5,8 @@ namespace troupe::evaluation {
 bool slot::seat(const state::allocation& member) {
   const auto& placement = *member.placement;
   if (!member.wanted()) {
-    const bool newer = last == nullptr || last->placement->create_index() < placement.create_index();
+    const bool newer =
+        last == nullptr || last->placement->create_index() < placement.create_index();
     if (placement.role() == pb::ROLE_HOLDER && placement.next_allocation().empty() && newer) {
       last = &member;
     }

@@ -76,7 +76,8 @@ result<> check_meta(const pb::ParameterizedConfig& rules, const dispatch& order)
   };
   for (const auto& [name, value] : order.meta) {
     if (!lists(rules.meta_required(), name) && !lists(rules.meta_optional(), name)) {
-      return fail(fault::invalid, "meta key {:?} is in neither meta_required nor meta_optional", name);
+      return fail(fault::invalid, "meta key {:?} is in neither meta_required nor meta_optional",
+                  name);
     }
     if (value.find('\0') != std::string::npos) {
       return fail(fault::invalid, "meta key {:?} has a NUL byte in its value", name);
@@ -103,8 +104,10 @@ result<> check(const pb::ParameterizedConfig& rules, const dispatch& order) {
     return fail(fault::invalid, "an idempotency token has at most {} bytes", longest_token);
   }
   if (order.id_prefix.size() > longest_id_prefix ||
-      !std::ranges::all_of(order.id_prefix, [](unsigned char c) { return std::isgraph(c) && c != '/'; })) {
-    return fail(fault::invalid, "an ID prefix is at most {} ASCII characters, with no space or slash",
+      !std::ranges::all_of(order.id_prefix,
+                           [](unsigned char c) { return std::isgraph(c) && c != '/'; })) {
+    return fail(fault::invalid,
+                "an ID prefix is at most {} ASCII characters, with no space or slash",
                 longest_id_prefix);
   }
   if (order.priority < 0 || order.priority > 100) {
@@ -122,7 +125,8 @@ outcome carry_out(turn& now, dispatch& order) {
     return fail(valid);
   }
   const auto earlier = now.self.children_by_token.find(order.idempotency_token);
-  if (earlier != now.self.children_by_token.end()) return runtime::receipt{.child_id = earlier->second};
+  if (earlier != now.self.children_by_token.end())
+    return runtime::receipt{.child_id = earlier->second};
 
   auto spec = now.current()->job();
   spec.set_dispatched(true);

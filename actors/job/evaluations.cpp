@@ -25,14 +25,15 @@ state::shared<pb::Evaluation> blocked_evaluation(const job& self) {
 }
 
 evaluation::brief brief_of(const turn& now, std::string eval_id) {
-  evaluation::brief given{.job = now.self.key,
-                          .eval_id = std::move(eval_id),
-                          .attempt = now.world.serial,
-                          .versions = now.self.versions,
-                          .first_revision = now.head().first_revision(),
-                          .stopped = now.stopped(),
-                          .first_of_revision = now.head().planned_revision() < now.head().revision(),
-                          .deployment = now.latest_deployment()};
+  evaluation::brief given{
+      .job = now.self.key,
+      .eval_id = std::move(eval_id),
+      .attempt = now.world.serial,
+      .versions = now.self.versions,
+      .first_revision = now.head().first_revision(),
+      .stopped = now.stopped(),
+      .first_of_revision = now.head().planned_revision() < now.head().revision(),
+      .deployment = now.latest_deployment()};
   if (now.stored()) given.current = now.current();
   given.allocations.reserve(now.self.allocations.size());
   for (const auto& [id, member] : now.self.allocations) given.allocations.push_back(member);
@@ -76,9 +77,9 @@ bool applies(const turn& now, const evaluation::plan& made) {
 }
 
 // Gives each delayed replacement a waiting evaluation, and cancels those that nothing waits for.
-void schedule_delays(turn& now, std::vector<evaluation::delay> delays, const attempt& ended) {
+void schedule_delays(turn& now, std::vector<evaluation::delay> delays) {
   auto& self = now.self;
-  std::set<std::string> awaited(ended.covered.begin(), ended.covered.end());
+  std::set<std::string> awaited;
   std::ranges::stable_sort(delays, std::greater{}, &evaluation::delay::until);
   std::optional<std::pair<std::string, instant>> window;
   for (const auto& [id, until] : delays) {
@@ -114,7 +115,8 @@ void record_failures(pb::Evaluation& record, const evaluation::plan& made) {
   *record.mutable_queued_allocations() = {made.queued.begin(), made.queued.end()};
 }
 
-// Keeps one blocked evaluation for as long as anything is unplaced. Returns its ID, if there is one.
+// Keeps one blocked evaluation for as long as anything is unplaced. Returns its ID, if there is
+// one.
 std::string update_blocked(turn& now, const evaluation::plan& made, const attempt& ended) {
   const auto blocked = blocked_evaluation(now.self);
   if (made.failures.empty()) {
@@ -202,7 +204,8 @@ outcome carry_out(turn& now, const evaluate& order) {
       request_replacement(now, member, false);
     }
   }
-  auto record = now.draft_evaluation(order.node_id.empty() ? cause::registered : cause::node_update);
+  auto record =
+      now.draft_evaluation(order.node_id.empty() ? cause::registered : cause::node_update);
   record.set_node_id(order.node_id);
   runtime::receipt done{.job_modify_index = now.head().job_modify_index(), .eval_id = record.id()};
   now.put(std::move(record));
@@ -264,16 +267,17 @@ void take(turn& now, evaluation::plan& made) {
   const auto ended = end_attempt(now);
   self.broken_attempts = 0;
   self.paced = made.paced;
-  self.review_due = self.review_due || made.deployment || !made.placed.empty() || !made.edits.empty();
+  self.review_due =
+      self.review_due || made.deployment || !made.placed.empty() || !made.edits.empty();
   if (now.head().planned_revision() != now.head().revision()) {
     now.edit_head().set_planned_revision(now.head().revision());
   }
   if (made.deployment) begin_deployment(now, *made.deployment);
-  now.out.withdraw = !made.placer_epoch && (blocked_evaluation(self) || now.head().type() == "system");
+  now.out.withdraw = !made.placer_epoch;
   finish_evaluations(now, made, ended);
   for (auto& change : made.edits) now.put(std::move(change.after));
   for (auto& placement : made.placed) now.put(std::move(placement));
-  schedule_delays(now, std::move(made.delays), ended);
+  schedule_delays(now, std::move(made.delays));
   record_queued(now, made);
 }
 
@@ -290,6 +294,7 @@ void take(turn& now, const evaluation_waiting& event) {
   if (!event.broken) return;
   if (++now.self.broken_attempts < attempts_before_failing) return retry(now);
   now.self.broken_attempts = 0;
+  now.out.withdraw = true;
   for (const auto& id : end_attempt(now).covered) {
     close(now, *state::shared<pb::Evaluation>(now.self.open_evaluations.at(id)), pb::EVAL_FAILED,
           "it failed repeatedly: the server's log has the cause");
@@ -338,7 +343,8 @@ void take(turn& now, plan& asked) {
       std::move(key), evaluation::begin{std::move(given), std::move(seen), asked.reply});
 }
 
-const char* cause_for(const turn& now, const state::allocation& member, const pb::Observation& was) {
+const char* cause_for(const turn& now, const state::allocation& member,
+                      const pb::Observation& was) {
   if (!member.wanted()) return nullptr;
   const auto& seen = member.observed();
   const auto status = member.status();
@@ -352,7 +358,8 @@ const char* cause_for(const turn& now, const state::allocation& member, const pb
   if (seen.preempted_by() != was.preempted_by()) return cause::preemption;
   if (seen.eviction() != was.eviction()) return cause::node_drain;
   // A plan still being made may turn out to be paced.
-  const bool progress = status != was.client_status() || seen.health().time() != was.health().time();
+  const bool progress =
+      status != was.client_status() || seen.health().time() != was.health().time();
   if (!progress || once || (!now.self.paced && !now.self.evaluating)) return nullptr;
   return now.active_deployment() ? cause::deployment : cause::rolling_update;
 }

@@ -39,9 +39,11 @@ class sweep {
     std::set<std::string> referred;
     for (const auto& [id, member] : self_.allocations) {
       const auto& placement = *member.placement;
-      referred.insert({placement.eval_id(), placement.deployment_id(), placement.followup_eval_id()});
+      referred.insert(
+          {placement.eval_id(), placement.deployment_id(), placement.followup_eval_id()});
     }
-    for (const auto& [id, record] : self_.open_evaluations) referred.insert(record->previous_eval());
+    for (const auto& [id, record] : self_.open_evaluations)
+      referred.insert(record->previous_eval());
     // A failed deployment is what keeps its version from spreading.
     const auto latest = now_.latest_deployment();
     if (latest && latest->job_revision() == now_.head().revision() &&

@@ -85,7 +85,9 @@ void take(turn& now, const runtime::news& heard) {
 }
 
 void take(turn& now, command& order) {
-  const auto answer = [&](outcome given) { now.out.answers.push_back({order.reply, std::move(given)}); };
+  const auto answer = [&](outcome given) {
+    now.out.answers.push_back({order.reply, std::move(given)});
+  };
   std::visit(overloaded{
                  [&](submit& action) { answer(carry_out(now, action)); },
                  [&](stop& action) { answer(carry_out(now, action)); },
@@ -137,7 +139,7 @@ void update_head(turn& now) {
 }
 
 // Ends every decision, so that a restart needs no code of its own.
-void settle(turn& now) {
+void conclude(turn& now) {
   if (now.stored()) {
     advance_schedule(now);
     advance_reviews(now);
@@ -153,7 +155,7 @@ step take_turn(job& self, const setting& world, Action act) {
   step out;
   turn now(self, world, out);
   act(now);
-  settle(now);
+  conclude(now);
   return out;
 }
 
@@ -184,7 +186,7 @@ step decide(job& self, const grants_expired& event, const setting& world) {
   return take_turn(self, world, [&](turn& now) { take(now, event); });
 }
 
-step timer_fired(job& self, const setting& world) {
+step settle(job& self, const setting& world) {
   return take_turn(self, world, [](turn&) {});
 }
 

@@ -104,6 +104,7 @@ struct grants_expired {
 step load(job& self, const std::vector<state::fact>& stored, const setting& world);
 step decide(job& self, message event, const setting& world);
 step decide(job& self, const grants_expired& event, const setting& world);
-step timer_fired(job& self, const setting& world);
+// Does what has fallen due, and nothing else.
+step settle(job& self, const setting& world);
 
 }  // namespace troupe::job

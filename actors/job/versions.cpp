@@ -13,7 +13,9 @@ namespace {
 
 constexpr int scaling_events_kept = 20;
 
-bool is_parameterized(const pb::Job& spec) { return spec.has_parameterized() && !spec.dispatched(); }
+bool is_parameterized(const pb::Job& spec) {
+  return spec.has_parameterized() && !spec.dispatched();
+}
 
 void begin_incarnation(turn& now) {
   const auto& old = now.head();
@@ -51,7 +53,8 @@ void describe(pb::JobHead& head, const pb::Job& spec) {
 void identify_policies(turn& now, pb::Job& spec) {
   for (auto& group : *spec.mutable_task_groups()) {
     if (!group.has_scaling()) continue;
-    const auto* before = now.exists() ? state::find_group(now.current()->job(), group.name()) : nullptr;
+    const auto* before =
+        now.exists() ? state::find_group(now.current()->job(), group.name()) : nullptr;
     auto& policy = *group.mutable_scaling();
     policy.set_id(before != nullptr && before->has_scaling() ? before->scaling().id()
                                                              : now.world.random.uuid());
@@ -305,14 +308,16 @@ void erase_version(turn& now, const state::shared<pb::JobVersion>& version) {
 void trim_versions(turn& now) {
   auto& versions = now.self.versions;
   const auto& head = now.head();
-  const auto tracked = static_cast<std::uint64_t>(std::max(1, now.world.config.job_tracked_versions));
+  const auto tracked =
+      static_cast<std::uint64_t>(std::max(1, now.world.config.job_tracked_versions));
   const auto recent = [&](std::uint64_t revision) {
     return revision >= head.first_revision() && revision + tracked > head.revision();
   };
   if (recent(versions.begin()->first)) return;
 
   std::set<std::uint64_t> needed;
-  for (const auto& [id, member] : now.self.allocations) needed.insert(member.placement->job_revision());
+  for (const auto& [id, member] : now.self.allocations)
+    needed.insert(member.placement->job_revision());
   if (const auto latest = now.latest_deployment()) {
     for (const auto& [name, group] : latest->task_groups()) needed.insert(group.base_revision());
   }

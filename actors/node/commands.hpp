@@ -12,7 +12,8 @@
 namespace troupe::node {
 
 struct set_drain {
-  std::optional<pb::DrainStrategy> strategy;  // With deadline and ignore_system_jobs; unset ends it.
+  std::optional<pb::DrainStrategy>
+      strategy;  // With deadline and ignore_system_jobs; unset ends it.
   bool mark_eligible = false;
   std::map<std::string, std::string> meta;
 };

@@ -307,7 +307,7 @@ step decide(node& self, const message& event, const leader::settings& config, in
   return current.finish();
 }
 
-step timer_fired(node& self, const leader::settings& config, instant now) {
+step check_deadlines(node& self, const leader::settings& config, instant now) {
   turn current(self, config, now);
   current.check_heartbeat();
   return current.finish();

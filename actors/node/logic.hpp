@@ -45,7 +45,7 @@ step load(node& self, state::shared<pb::Node> record,
 
 step decide(node& self, const message& event, const leader::settings& config, instant now);
 
-step timer_fired(node& self, const leader::settings& config, instant now);
+step check_deadlines(node& self, const leader::settings& config, instant now);
 
 pb::Welcome welcome(const pb::Node& record, const leader::settings& config);
 

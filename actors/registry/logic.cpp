@@ -77,10 +77,12 @@ result<> check_pool_name(const std::string& name) {
               longest_name);
 }
 
-runtime::step establish(registry& self, const std::optional<pb::SchedulerConfig>& configured) {
+runtime::step establish(registry& self, const std::set<std::string>& named,
+                        const std::optional<pb::SchedulerConfig>& configured) {
   runtime::step out;
   ensure_pool(self, out.change, "all", "Every node in the cluster.");
   ensure_pool(self, out.change, "default", "Nodes that name no pool.");
+  for (const auto& name : named) ensure_pool(self, out.change, name, "");
   if (!self.scheduler) {
     auto config = configured.value_or(pb::SchedulerConfig());
     if (config.scheduler_algorithm().empty()) config.set_scheduler_algorithm("binpack");
@@ -97,6 +99,10 @@ runtime::step decide(registry& self, const message& event) {
   if (const auto* order = std::get_if<command>(&event)) {
     const auto act = [&](const auto& action) { return carry_out(self, out.change, action); };
     out.answers.push_back({order->reply, std::visit(act, order->action)});
+    return out;
+  }
+  if (const auto* probe = std::get_if<ping>(&event)) {
+    out.answers.push_back({probe->reply, runtime::receipt{}});
     return out;
   }
   for (const auto& fact : std::get<runtime::news>(event).facts) {

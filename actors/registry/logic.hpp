@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "actors/registry/protocol.hpp"
@@ -15,8 +16,9 @@ struct registry {
   state::shared<pb::SchedulerConfig> scheduler;
 };
 
-// Writes what every cluster starts with, if it is not there yet.
-runtime::step establish(registry& self, const std::optional<pb::SchedulerConfig>& configured);
+// Writes what every cluster starts with, and the pools that nodes name, if they are not there yet.
+runtime::step establish(registry& self, const std::set<std::string>& named,
+                        const std::optional<pb::SchedulerConfig>& configured);
 
 runtime::step decide(registry& self, const message& event);
 

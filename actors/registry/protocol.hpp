@@ -7,7 +7,12 @@
 
 namespace troupe::registry {
 
+// Answered once what every cluster starts with is stored.
+struct ping {
+  runtime::reply<runtime::receipt> reply;
+};
+
 // The news holds nodes, whose pools come into being with them.
-using message = std::variant<runtime::news, command>;
+using message = std::variant<runtime::news, command, ping>;
 
 }  // namespace troupe::registry

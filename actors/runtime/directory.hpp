@@ -42,7 +42,7 @@ class shell {
 
 struct supervision {
   std::string kind;  // Such as "job".
-  // Called when an actor has failed, before anything else is done about it.
+  // Called when an actor has failed, once no more messages can be lost with it.
   std::function<void(const std::string& key)> on_failure;
   // Restarting and retiring wait for this to call its argument, so that the next actor for the
   // key finds in the store what the last one wrote or was told. Unset for no wait.

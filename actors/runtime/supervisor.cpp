@@ -137,10 +137,7 @@ void supervisor::retire(const std::shared_ptr<life>& whose) {
 }
 
 void supervisor::failed(const life& whose, std::string reason) {
-  if (const auto given = current_hooks(); given && given->policy.on_failure) {
-    given->policy.on_failure(whose.key);
-  }
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   auto* entry = find(whose);
   if (entry == nullptr) return;
   entry->current = nullptr;
@@ -161,6 +158,9 @@ void supervisor::failed(const life& whose, std::string reason) {
       history.quarantined ? quarantine : first_back_off * (1 << (history.in_a_row - 1));
   spdlog::error("{} actor {:?} failed{}: {}", kind_, whose.key,
                 history.quarantined ? " again and is quarantined" : "", history.reason);
+  const auto given = hooks_;
+  lock.unlock();
+  if (given->policy.on_failure) given->policy.on_failure(whose.key);
   actors_.after(delay, [weak = weak_from_this(), key = whose.key] {
     if (const auto self = weak.lock()) self->begin_restart(key);
   });

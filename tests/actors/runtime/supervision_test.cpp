@@ -131,7 +131,6 @@ BOOST_AUTO_TEST_CASE(real_threads_restart_a_failed_actor) {
       [this] { return std::make_unique<scripted>(seen); });
   threaded->send("a", [](context&) { throw std::runtime_error("broken"); });
   failed.get_future().wait();
-  while (threaded->list().at(0).restarts == 0) std::this_thread::yield();
   threaded->send("a", [&](context&) { served.set_value(); });
   served.get_future().wait();
   BOOST_TEST(seen == (lines{"start a", "start a"}));

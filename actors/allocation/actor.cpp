@@ -1,0 +1,55 @@
+#include "actors/allocation/logic.hpp"
+#include "actors/leader/tree.hpp"
+#include "actors/runtime/supervise.hpp"
+
+namespace troupe::allocation {
+namespace {
+
+class shell final : public runtime::shell<message> {
+ public:
+  explicit shell(leader::tree_ptr owner) : tree_(std::move(owner)) {}
+
+  void start(runtime::context& self) override {
+    auto& records = allocation_.records;
+    {
+      const auto stored = tree_->records.read();
+      loaded_index_ = stored.index();
+      if (auto placement = stored.find_by_id<pb::Placement>(self.key())) {
+        records = stored.with_observation(std::move(placement));
+      }
+    }
+    if (records.placement && !records.finished()) {
+      tree_->nodes->send(records.placement->node_id(), node::notice_wanted{self.key()});
+    }
+    timer_fired(self);
+  }
+
+  void receive(runtime::context& self, message& event) override {
+    if (leader::already_loaded(event, loaded_index_)) return timer_fired(self);
+    auto decided = decide(allocation_, event, self.now());
+    tree_->commit(self, decided);
+  }
+
+  void timer_fired(runtime::context& self) override {
+    auto decided = settle(allocation_, self.now());
+    tree_->commit(self, decided);
+  }
+
+ private:
+  leader::tree_ptr tree_;
+  allocation allocation_;
+  std::uint64_t loaded_index_ = 0;
+};
+
+}  // namespace
+}  // namespace troupe::allocation
+
+namespace troupe::leader {
+
+directory_ptr<allocation::message> supervise_allocations(const tree_ptr& owner) {
+  return runtime::supervise<allocation::message>(
+      owner->actors, owner->supervision_of("allocation"),
+      [owner] { return std::make_unique<allocation::shell>(owner); });
+}
+
+}  // namespace troupe::leader

@@ -1,0 +1,105 @@
+#include "actors/job/logic.hpp"
+#include "actors/leader/tree.hpp"
+#include "actors/runtime/supervise.hpp"
+
+namespace troupe::job {
+namespace {
+
+template <class... Records>
+void read_all(const state::snapshot& stored, const state::job_key& key,
+              std::vector<state::fact>& into) {
+  const auto add = [&](const auto& records) {
+    for (const auto& record : records) into.push_back({record});
+  };
+  (add(stored.all_of<Records>(key)), ...);
+}
+
+std::vector<state::fact> read_job(const state::snapshot& stored, const state::job_key& key) {
+  std::vector<state::fact> found;
+  if (auto head = stored.find<pb::JobHead>(key)) {
+    found.push_back({std::move(head)});
+    if (auto scaling = stored.find<pb::ScalingHistory>(key)) found.push_back({std::move(scaling)});
+    read_all<pb::JobVersion, pb::Evaluation, pb::Deployment, pb::Placement, pb::Observation>(
+        stored, key, found);
+  }
+  stored.scan<pb::JobHead>({.space = key.space, .prefix = key.id + '/'}, [&](const auto& row) {
+    if (auto head = row.parse(); head->parent_id() == key.id) found.push_back({std::move(head)});
+    return true;
+  });
+  return found;
+}
+
+class shell final : public runtime::shell<message> {
+ public:
+  explicit shell(leader::tree_ptr owner) : tree_(std::move(owner)) {}
+
+  void start(runtime::context& self) override {
+    job_.key = parse_key(self.key());
+    std::vector<state::fact> records;
+    {
+      const auto stored = tree_->records.read();
+      loaded_index_ = stored.index();
+      records = read_job(stored, job_.key);
+    }
+    perform(self, load(job_, records, world(self)));
+  }
+
+  void receive(runtime::context& self, message& event) override {
+    if (leader::already_loaded(event, loaded_index_))
+      return perform(self, settle(job_, world(self)));
+    const auto* made = std::get_if<evaluation::plan>(&event);
+    if (made == nullptr || !made->placer_epoch) {
+      return perform(self, decide(job_, std::move(event), world(self)));
+    }
+    auto held = tree_->lock();
+    auto decided = tree_->grants_hold(*made, held)
+                       ? decide(job_, std::move(event), world(self))
+                       : decide(job_, grants_expired{made->evaluation}, world(self));
+    perform(self, std::move(decided), std::move(held));
+  }
+
+  void timer_fired(runtime::context& self) override { perform(self, settle(job_, world(self))); }
+
+ private:
+  setting world(runtime::context& self) {
+    return {tree_->config, self.now(), self.random(), tree_->next_serial()};
+  }
+
+  void perform(runtime::context& self, step decided, leader::tree::exclusive held = {}) {
+    tree_->commit(self, decided, &job_.key, std::move(held));
+    if (decided.withdraw) tree_->placer->send(leader::only, placer::withdraw{job_.key});
+    for (auto& [key, word] : decided.to_evaluations) {
+      if (!std::holds_alternative<evaluation::begin>(word) || !tree_->log.saturated()) {
+        tree_->evaluations->send(key, std::move(word));
+        continue;
+      }
+      // Evaluations pause while the disk is behind.
+      tree_->when_durable([evaluations = tree_->evaluations, key = key, word = std::move(word)] {
+        evaluations->send(key, word);
+      });
+    }
+    for (auto& [id, word] : decided.to_deployments) tree_->deployments->send(id, std::move(word));
+    for (auto& [reply, why] : decided.refused_plans) reply(tl::unexpected(std::move(why)));
+  }
+
+  leader::tree_ptr tree_;
+  job job_;
+  std::uint64_t loaded_index_ = 0;
+};
+
+}  // namespace
+}  // namespace troupe::job
+
+namespace troupe::leader {
+
+directory_ptr<job::message> supervise_jobs(const tree_ptr& owner) {
+  auto policy = owner->supervision_of("job");
+  // Room that was promised to the job goes to others. It asks again once it has restarted.
+  policy.on_failure = [owner](const std::string& key) {
+    owner->placer->send(only, placer::withdraw{job::parse_key(key)});
+  };
+  return runtime::supervise<job::message>(owner->actors, std::move(policy),
+                                          [owner] { return std::make_unique<job::shell>(owner); });
+}
+
+}  // namespace troupe::leader

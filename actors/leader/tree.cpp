@@ -1,0 +1,110 @@
+#include "actors/leader/tree.hpp"
+
+#include <algorithm>
+
+#include "actors/leader/router.hpp"
+
+namespace troupe::leader {
+namespace {
+
+// Above any that a node has.
+constexpr auto erased_generation = std::numeric_limits<std::uint64_t>::max();
+
+void give(std::vector<runtime::answer>& answers, std::uint64_t index, bool applied) {
+  for (auto& [reply, outcome] : answers) {
+    if (!applied) outcome = fail(fault::unavailable, "leadership was lost: try again");
+    if (outcome && outcome->index == 0) outcome->index = index;
+    if (outcome && outcome->job_modify_index == 0) outcome->job_modify_index = index;
+    reply(std::move(outcome));
+  }
+}
+
+}  // namespace
+
+tree::tree(runtime::system& actors, state::store& records, state::journal& log, settings config)
+    : actors(actors),
+      records(records),
+      log(log),
+      config(std::move(config)),
+      elected_at(actors.now()),
+      term_(log.last().term) {}
+
+void tree::start() {
+  const auto self = shared_from_this();
+  jobs = supervise_jobs(self);
+  evaluations = supervise_evaluations(self);
+  deployments = supervise_deployments(self);
+  nodes = supervise_nodes(self);
+  allocations = supervise_allocations(self);
+  placer = supervise_placer(self);
+  registry = supervise_registry(self);
+  collector = supervise_collector(self);
+  placer->wake(only);
+  collector->wake(only);
+}
+
+void tree::stop() {
+  for (const auto& kind : rosters()) kind->stop();
+}
+
+std::vector<std::shared_ptr<runtime::roster>> tree::rosters() const {
+  return {jobs, evaluations, deployments, nodes, allocations, placer, registry, collector};
+}
+
+bool tree::grants_hold(const evaluation::plan& made, const exclusive& /*held*/) const {
+  if (made.placer_epoch && *made.placer_epoch != placer_epoch_) return false;
+  return std::ranges::all_of(made.node_generations, [&](const auto& granted) {
+    const auto found = node_generations_.find(granted.first);
+    return found == node_generations_.end() || found->second == granted.second;
+  });
+}
+
+void tree::end_placer_epoch() {
+  const auto held = lock();
+  ++placer_epoch_;
+}
+
+void tree::note_generations(const state::change& appended) {
+  for (const auto& fact : appended.facts()) {
+    if (const auto* node = std::get_if<state::shared<pb::Node>>(&fact.value)) {
+      node_generations_[(*node)->id()] = fact.erased ? erased_generation : (*node)->generation();
+    }
+  }
+}
+
+void tree::commit(runtime::context& actor, runtime::step& decided, const state::job_key* writer,
+                  exclusive held) {
+  std::optional<state::ticket> ticket;
+  if (!decided.change.empty()) {
+    if (!held) held = lock();
+    ticket = log.append(decided.change, term_);
+    if (ticket) {
+      note_generations(decided.change);
+      route(*this, decided.change, writer);
+    }
+  } else if (!decided.answers.empty()) {
+    ticket = state::ticket{term_, log.last().index};
+  }
+  if (held) held.unlock();
+
+  if (!ticket) {
+    give(decided.answers, 0, false);
+  } else if (!decided.answers.empty()) {
+    log.when_applied(*ticket, [answers = std::move(decided.answers), index = ticket->index](
+                                  bool applied) mutable { give(answers, index, applied); });
+  }
+  decided.finished ? actor.retire() : actor.wake_at(decided.wake_at);
+}
+
+void tree::when_durable(std::function<void()> then) {
+  log.when_applied({term_, log.last().index}, [then = std::move(then)](bool applied) {
+    if (applied) then();
+  });
+}
+
+runtime::supervision tree::supervision_of(std::string kind) {
+  return {.kind = std::move(kind),
+          .gate = [self = shared_from_this()](auto then) { self->when_durable(std::move(then)); }};
+}
+
+}  // namespace troupe::leader
