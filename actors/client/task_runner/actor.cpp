@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "actors/client/premises.hpp"
 #include "actors/runtime/supervise.hpp"
 #include "drivers/base/signals.hpp"
