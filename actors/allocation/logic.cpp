@@ -18,8 +18,7 @@ class turn {
     if (!open() || heard.node_id != placement().node_id()) return;
     if (content.sequence() <= observed().report_sequence()) return;
     const auto status = content.client_status();
-    // Only the servers can tell that an allocation is lost or unknown.
-    if (!pb::ClientStatus_IsValid(status) || status >= pb::CLIENT_LOST) return;
+    if (!pb::ClientStatus_IsValid(status) || status == pb::CLIENT_UNKNOWN) return;
 
     auto& next = edit();
     next.set_report_sequence(content.sequence());

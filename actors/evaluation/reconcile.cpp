@@ -53,7 +53,9 @@ intent reconcile(const brief& given, const std::set<std::string>& misfits, insta
   const auto& job = given.current->job();
   std::map<std::string, members> by_group;
   if (!given.stopped) {
-    for (const auto& group : job.task_groups()) by_group[group.name()];
+    for (const auto& group : job.task_groups()) {
+      if (group.count() > 0 || !state::runs_everywhere(job.type())) by_group[group.name()];
+    }
   }
   for (const auto& member : given.allocations) {
     const auto group = by_group.find(member.placement->task_group());
@@ -72,6 +74,7 @@ intent reconcile(const brief& given, const std::set<std::string>& misfits, insta
     rollout = given.deployment.get();
   }
   for (const auto& group : job.task_groups()) {
+    if (!by_group.contains(group.name())) continue;
     group_view view(given, group, misfits, now, out);
     if (state::runs_everywhere(job.type())) {
       reconcile_everywhere(view, by_group[group.name()]);
