@@ -1,0 +1,5 @@
+name = "client-1"
+
+ports {
+  http = 14746
+}

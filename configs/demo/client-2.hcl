@@ -1,0 +1,5 @@
+name = "client-2"
+
+ports {
+  http = 14846
+}
