@@ -21,3 +21,5 @@ troupe_suite(leader actors/leader troupe_leader)
 troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_net)
 troupe_suite(cli apps/cli troupe_cli)
+
+add_subdirectory(e2e)

@@ -1,0 +1,185 @@
+"""Starts real agents and talks to them over HTTP."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from harness.checks import ApiError, lines, until
+
+_AGENT = """
+name       = "{name}"
+datacenter = "{datacenter}"
+data_dir   = "{data_dir}"
+bind_addr  = "127.0.0.1"
+log_level  = "WARN"
+ports {{
+  http = {port}
+  rpc  = {rpc}
+  serf = {serf}
+}}
+advertise {{
+  http = "127.0.0.1"
+  rpc  = "127.0.0.1"
+  serf = "127.0.0.1"
+}}
+limits {{
+  http_max_conns_per_client = 0
+  rpc_max_conns_per_client  = 0
+}}
+"""
+
+_SERVER = """
+server {{
+  enabled          = true
+  bootstrap_expect = 1
+  {extra}
+}}
+"""
+
+_CLIENT = """
+client {{
+  enabled           = true
+  servers           = {servers}
+  network_interface = "lo"
+  cpu_total_compute = {cpu}
+  memory_total_mb   = {memory}
+  gc_disk_usage_threshold = 99
+  {extra}
+}}
+plugin "raw_exec" {{
+  config {{
+    enabled = true
+  }}
+}}
+"""
+
+
+def _reject_non_finite(word: str) -> None:
+    raise ValueError(f"reply is not JSON: it holds {word}")
+
+
+class Agent:
+    """One agent process. Its config and data outlive stop(), so start() is a restart."""
+
+    def __init__(self, binary: str, folder: Path, port: int, config: str) -> None:
+        self.binary, self.folder, self.port = binary, folder, port
+        self.name = folder.name
+        self.address = f"http://127.0.0.1:{port}"
+        self.rpc = f"127.0.0.1:{port + 1}"
+        folder.mkdir()
+        (folder / "agent.hcl").write_text(config)
+        self.start()
+
+    def start(self) -> None:
+        with open(self.folder / "agent.log", "ab") as log:
+            self.process = subprocess.Popen(
+                [self.binary, "agent", f"-config={self.folder / 'agent.hcl'}"],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+        def connect() -> socket.socket:
+            assert self.process.poll() is None, f"{self.name} exited: {lines(self.folder / 'agent.log')[-3:]}"
+            return socket.create_connection(("127.0.0.1", self.port))
+
+        until(connect, f"HTTP port of {self.name}", every=0.005).close()
+
+    def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
+        self.process.send_signal(how)
+        self.process.wait(timeout=60)
+
+    def request(
+        self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, seconds: float = 30
+    ) -> tuple[int, http.client.HTTPMessage, bytes]:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds)
+        try:
+            data = body if body is None or isinstance(body, bytes) else json.dumps(body)
+            connection.request(method, path, data, headers or {})
+            reply = connection.getresponse()
+            return reply.status, reply.headers, reply.read()
+        finally:
+            connection.close()
+
+    def call(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
+        status, _, data = self.request(method, path, body, **options)
+        if status >= 300:
+            raise ApiError(status, data.decode(errors="replace"))
+        return json.loads(data, parse_constant=_reject_non_finite) if data.strip() else None
+
+    def get(self, path: str, **options: Any) -> Any:
+        return self.call("GET", path, **options)
+
+    def put(self, path: str, body: Any = None, **options: Any) -> Any:
+        return self.call("PUT", path, body, **options)
+
+
+class Cluster:
+    """A set of agents in one scratch folder. Use it in a `with` block, in a network of its own."""
+
+    def __init__(self, binary: str) -> None:
+        self.binary = binary
+        self.folder = Path(tempfile.mkdtemp(prefix="troupe-e2e-"))
+        self.folder.chmod(0o755)
+        self.agents: list[Agent] = []
+        self.servers: list[Agent] = []
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, failed: object, *_: object) -> None:
+        for agent in self.agents:
+            agent.stop()
+            if failed:
+                print(f"The end of {agent.name}'s log:", *lines(agent.folder / "agent.log")[-15:], sep="\n  ")
+        if os.environ.get("E2E_KEEP"):
+            print(f"logs and data kept in {self.folder}")
+            return
+        # Task folders hold mounts of host paths: never delete through them.
+        mounts = [line.split()[1] for line in Path("/proc/mounts").read_text().splitlines()]
+        for mount in sorted((m for m in mounts if m.startswith(f"{self.folder}/")), reverse=True):
+            subprocess.run(["umount", "--lazy", mount], check=True)
+        subprocess.run(["rm", "-rf", "--one-file-system", str(self.folder)], check=False)
+
+    def _add(self, role: str, datacenter: str, config: str) -> Agent:
+        number = len(self.agents)
+        name, port = f"{role}{number}", 5000 + 10 * number
+        folder = self.folder / name
+        common = _AGENT.format(
+            name=name, datacenter=datacenter, data_dir=folder / "data", port=port, rpc=port + 1, serf=port + 2
+        )
+        self.agents.append(Agent(self.binary, folder, port, common + config))
+        return self.agents[-1]
+
+    def add_server(self, *, server: str = "", top: str = "") -> Agent:
+        """Starts a server and waits for a leader. `server` and `top` add HCL."""
+        agent = self._add("server", "dc1", _SERVER.format(extra=server) + top)
+        self.servers.append(agent)
+        until(lambda: agent.get("/v1/status/leader"), "leader", 60, 0.005)
+        return agent
+
+    def add_client(
+        self, *, datacenter: str = "dc1", cpu: int = 100_000, memory: int = 100_000, client: str = "", top: str = ""
+    ) -> Agent:
+        """Starts a client and waits until its node is ready. `client` and `top` add HCL."""
+        config = (
+            _CLIENT.format(servers=json.dumps([s.rpc for s in self.servers]), cpu=cpu, memory=memory, extra=client)
+            + top
+        )
+        agent = self._add("client", datacenter, config)
+        until(
+            lambda: any(n["Name"] == agent.name and n["Status"] == "ready" for n in agent.get("/v1/nodes")),
+            f"ready {agent.name}",
+            60,
+            0.005,
+        )
+        return agent
