@@ -87,11 +87,12 @@ void check_client(const pb::AgentConfig& config, findings& found) {
   found.require_between("max_dynamic_port", client.max_dynamic_port(), client.min_dynamic_port(),
                         highest_port);
   found.require(client.gc_interval() != 0, "gc_interval must be more than 0s");
-  found.require(client.gc_parallel_destroys() != 0, "gc_parallel_destroys must be at least 1");
+  found.require(client.no_host_uuid(),
+                "no_host_uuid = false is not supported: a node's ID is random");
   found.require(
       std::max(client.gc_disk_usage_threshold(), client.gc_inode_usage_threshold()) <= 100,
       "the gc thresholds are percentages, so at most 100");
-  check_ranges("reservable_cores", client.reservable_cores(), found);
+
   check_ranges("reserved.cores", client.reserved().cores(), found);
   check_ranges("reserved.reserved_ports", client.reserved().reserved_ports(), found);
   check_host_networks(client, found);

@@ -6,7 +6,6 @@
 #include "spec/hcl/read.hpp"
 #include "spec/text/address.hpp"
 #include "spec/text/utf8.hpp"
-#include "spec/text/words.hpp"
 
 namespace troupe::spec {
 namespace {
@@ -51,7 +50,6 @@ client {
   gc_disk_usage_threshold  = 80
   gc_inode_usage_threshold = 70
   gc_max_allocs            = 50
-  gc_parallel_destroys     = 2
   no_host_uuid             = true
 }
 )";
@@ -150,28 +148,15 @@ void fill_client(pb::AgentConfig::Client& client, findings& found) {
   }
 }
 
-std::string option(const pb::AgentConfig& config, const char* name) {
-  const auto found = config.client().settings().find(name);
-  return found == config.client().settings().end() ? "" : found->second;
-}
-
-// The last plugin block that says, else the older option, else -dev; all within the driver lists.
+// The last plugin block that says decides. The client applies its driver options on top of this.
 bool wants_raw_exec(const pb::AgentConfig& config) {
-  const std::string older = option(config, "driver.raw_exec.enable");
-  bool enabled = older.empty() ? config.dev_mode() : is_one_of(older, "1 true");
+  bool enabled = config.dev_mode();
   for (const pb::AgentConfig::Plugin& plugin : config.plugins()) {
     const auto setting = plugin.config().fields().find("enabled");
     if (plugin.name() != "raw_exec" || setting == plugin.config().fields().end()) continue;
     enabled = setting->second.bool_value() || setting->second.string_value() == "true";
   }
-  const auto lists_it = [](const std::string& list) {
-    return std::ranges::count(split(list, ","), "raw_exec", trim) > 0;
-  };
-  for (const char* name : {"driver.allowlist", "driver.whitelist"}) {
-    enabled = enabled && (option(config, name).empty() || lists_it(option(config, name)));
-  }
-  return enabled && !lists_it(option(config, "driver.denylist")) &&
-         !lists_it(option(config, "driver.blacklist"));
+  return enabled;
 }
 
 }  // namespace

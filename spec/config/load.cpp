@@ -30,7 +30,7 @@ std::vector<fs::path> files_at(const fs::path& path) {
 }
 
 bool asks_something(const hcl::value& given) {
-  if (given.is_object()) return !given.entries().empty();
+  if (given.is_object()) return true;
   if (given.is_sequence()) return !given.items().empty();
   const std::string text = given.to_text();
   return !text.empty() && text != "0" && text != "false";

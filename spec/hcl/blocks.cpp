@@ -120,8 +120,9 @@ value free_form(const body& content, const scope* names, evaluator& values) {
   }
   std::map<std::string_view, value::list> blocks;
   for_each_block(content, names, values, [&](const block_instance& each) {
-    if (entries.contains(each.type)) {
-      reject(each.where, "{:?} is both an attribute and a block", each.type);
+    if (const auto attribute = entries.find(each.type); attribute != entries.end()) {
+      blocks[each.type] = attribute->second.items();
+      entries.erase(attribute);
     }
     value made = free_form(*each.content, each.names, values);
     for (auto label = each.labels.rbegin(); label != each.labels.rend(); ++label) {

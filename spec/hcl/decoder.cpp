@@ -50,14 +50,14 @@ class decoder {
 
   void fill(const target& into, const body& content, const scope* names) {
     std::vector<const attribute*> unknown;
-    std::set<std::pair<const field*, std::string>> seen;
+    std::set<const field*> seen;
     for (const attribute& each : content.attributes) {
       const field* known = find(into, each.name);
       if (known == nullptr) {
         unknown.push_back(&each);
         continue;
       }
-      if (known->shape != field_shape::scalar) seen.emplace(known, "");
+      if (known->shape != field_shape::scalar) seen.insert(known);
       problems().attempt(each.content.where, [&] { set(*into.message, *known, each, names); });
     }
     for (const attribute* each : unknown) {
@@ -73,10 +73,9 @@ class decoder {
         accept_extra(into, each.type, free_form(*each.content, each.names, *values_));
         return;
       }
-      const bool by_label = known->shape == field_shape::block_map && !each.labels.empty();
-      const bool repeats = known->shape == field_shape::block && known->descriptor->is_repeated();
-      if (!repeats && is_hcl2() &&
-          !seen.emplace(known, by_label ? each.labels.front() : "").second) {
+      const bool repeats =
+          known->descriptor->is_repeated() && known->shape != field_shape::text_map;
+      if (!repeats && is_hcl2() && !seen.insert(known).second) {
         reject(each.where, "{} already has this {} block", into.type, each.type);
       }
       add_block(*into.message, *known, each);

@@ -80,9 +80,7 @@ void evaluator::define_variable(const std::string& name, std::optional<value> co
 }
 
 void evaluator::define_local(const attribute& local) {
-  if (!locals_.emplace(local.name, definition{.pending = &local.content}).second) {
-    problems_->report(local.where, fmt::format("the local {:?} is already defined", local.name));
-  }
+  locals_[local.name] = {.pending = &local.content};
 }
 
 void evaluator::evaluate_locals() {

@@ -27,7 +27,8 @@ class evaluator {
 
   // Unset for a variable whose problem has been reported.
   void define_variable(const std::string& name, std::optional<value> content);
-  // Locals may come in any order, so all are defined before any is evaluated.
+  // Locals may come in any order, so all are defined before any is evaluated. Of two with
+  // one name the later wins, as in Nomad.
   void define_local(const attribute& local);
   void evaluate_locals();
 

@@ -143,7 +143,7 @@ class hcl1_parser {
     return text;
   }
 
-  // "<<-" removes the closing marker's indent, if every line has it.
+  // "<<-" removes the closing marker's indent, if every line has it. "<<" keeps even the marker's.
   std::string take_heredoc() {
     const scanner::heredoc open = input_->take_heredoc_start();
     std::vector<std::string_view> lines;
@@ -158,6 +158,7 @@ class hcl1_parser {
                         });
     std::string text;
     for (const std::string_view each : lines) text += each.substr(strips ? indent.size() : 0);
+    if (!open.indented) text += indent;
     return text;
   }
 

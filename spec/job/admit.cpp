@@ -18,7 +18,9 @@ constexpr std::size_t max_job_bytes = std::size_t{8} << 20U;
 void check_identity(const pb::Job& job, findings& found) {
   found.require(!job.id().empty(), "the job has no ID");
   // The server makes a child's ID by adding to its parent's.
-  const std::size_t limit = job.parent_id().empty() ? max_id_bytes : 2 * max_id_bytes;
+  const bool is_child = job.id().starts_with(job.parent_id() + "/periodic-") ||
+                        job.id().starts_with(job.parent_id() + "/dispatch-");
+  const std::size_t limit = is_child ? 2 * max_id_bytes : max_id_bytes;
   found.require(job.id().size() <= limit, "the job's ID is longer than {} bytes", limit);
   found.require(
       std::ranges::none_of(job.id(), [](char each) { return each == ' ' || is_control(each); }),

@@ -43,6 +43,7 @@ void read_hcl1(const hcl::source& file, hcl::diagnostics& problems, pb::Job& job
       file, content, "job", {}, job, values,
       {.style = hcl::dialect::hcl1, .booleans_as_digits = true, .extras = job_shorthands()});
   expand_shorthands(job);
+  adjust_for_hcl1(job);
 }
 
 // Settles `format` if it is to be detected.

@@ -162,4 +162,22 @@ void expand_shorthands(pb::Job& job) {
   job.clear_secrets();
 }
 
+void adjust_for_hcl1(pb::Job& job) {
+  const auto drop_needless_values = [](auto& block) {
+    for (pb::Constraint& rule : *block.mutable_constraints()) {
+      if (rule.operand() == "distinct_hosts" && rule.value() == "true") rule.clear_value();
+    }
+  };
+  drop_needless_values(job);
+  for (pb::TaskGroup& group : *job.mutable_task_groups()) {
+    drop_needless_values(group);
+    for (pb::Task& task : *group.mutable_tasks()) {
+      for (pb::Template& file : *task.mutable_templates()) {
+        if (!file.has_uid()) file.set_uid(-1);
+        if (!file.has_gid()) file.set_gid(-1);
+      }
+    }
+  }
+}
+
 }  // namespace troupe::spec

@@ -7,8 +7,6 @@
 #include "spec/hcl/functions/function.hpp"
 #include "spec/text/words.hpp"
 
-// libyaml's events are a union, and its text is unsigned char.
-// NOLINTBEGIN(cppcoreguidelines-pro-type-union-access,cppcoreguidelines-pro-type-reinterpret-cast)
 namespace troupe::hcl {
 namespace {
 
@@ -176,4 +174,3 @@ constexpr auto table = std::to_array<function>({
 std::span<const function> yaml_functions() { return table; }
 
 }  // namespace troupe::hcl
-// NOLINTEND(cppcoreguidelines-pro-type-union-access,cppcoreguidelines-pro-type-reinterpret-cast)
