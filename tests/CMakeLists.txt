@@ -14,6 +14,8 @@ endfunction()
 
 troupe_suite(state state troupe_state)
 troupe_suite(spec spec troupe_spec)
+set_source_files_properties(spec/unsupported_test.cpp
+                            PROPERTIES COMPILE_DEFINITIONS TROUPE_DOCS="${PROJECT_SOURCE_DIR}/docs")
 troupe_suite(drivers drivers troupe_drivers)
 troupe_suite(runtime actors/runtime troupe_runtime)
 troupe_suite(placer actors/placer troupe_placer)
