@@ -54,8 +54,9 @@ const std::string* resolve(const std::string& target, const pb::Node& node) {
 }
 
 condition::condition(std::string left, std::string operand, std::string right)
-    : left_(std::move(left)), operand_(std::move(operand)), right_(std::move(right)) {
-  if (operand_.empty()) operand_ = "=";
+    : left_(std::move(left)),
+      operand_(operand.empty() ? "=" : std::move(operand)),
+      right_(std::move(right)) {
   if (operand_ == "regexp" && !right_.starts_with("${")) {
     pattern_ = std::make_shared<RE2>(right_, RE2::Quiet);
   }

@@ -122,6 +122,8 @@ bool fit(const node_account& node, const needs& wanted, const fit_terms& terms) 
   if (left.memory < 0) lacks("memory");
   if (left.disk < 0) lacks("disk");
   if (!fits && terms.shortages == nullptr) return false;
+  // Ranking asks this of every node, and most groups need no more than amounts.
+  if (wanted.cores() == 0 && wanted.ports().empty() && terms.granted == nullptr) return fits;
 
   token_picker picker(node, terms);
   if (wanted.cores() > 0 && !picker.pick_cores(wanted.cores())) lacks("cores");

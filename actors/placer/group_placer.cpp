@@ -26,6 +26,7 @@ group_placer::group_placer(sitting& request, const pb::Job& job, const pb::TaskG
 
 group_answer group_placer::place(const group_request& asked) {
   answer_.grants.reserve(asked.asks.size());
+  lone_ask_ = asked.asks.size() == 1 && asked.asks.front().avoided_nodes.empty();
   for (int number = 0; const ask& each : asked.asks) place_one(each, number++);
   if (asked.everywhere) place_everywhere(asked);
 
@@ -139,8 +140,13 @@ std::optional<group_placer::choice> group_placer::choose_best(
 }
 
 void group_placer::rank_all() {
-  ranking_ = std::make_unique<ranking>(*nodes_, *request_->books, counts_);
-  for (const node_account* node : nodes_->open()) ranking_->set(*node, merit_of(*node));
+  ranking_ = std::make_unique<ranking>(*nodes_, *request_->books, counts_, lone_ask_);
+  constexpr std::size_t lookahead = 8;
+  const auto& open = nodes_->open();
+  for (std::size_t at = 0; at < open.size(); ++at) {
+    if (at + lookahead < open.size()) __builtin_prefetch(open[at + lookahead]);
+    ranking_->set(*open[at], merit_of(*open[at]));
+  }
 }
 
 void group_placer::rerank(const node_account& node) {

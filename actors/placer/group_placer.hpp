@@ -75,8 +75,9 @@ class group_placer {
   tally counts_;
   const job_account* account_;
   std::unique_ptr<ranking> ranking_;  // Made when it is first needed.
-  bool preempting_ = false;           // Begins once free room has run out.
-  claim* replaced_ = nullptr;         // By the ask in hand.
+  bool lone_ask_ = false;
+  bool preempting_ = false;    // Begins once free room has run out.
+  claim* replaced_ = nullptr;  // By the ask in hand.
   bool replaced_was_running_ = false;
   int unplaced_anywhere_ = 0;
   std::shared_ptr<const appetite> appetite_;

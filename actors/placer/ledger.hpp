@@ -58,9 +58,11 @@ struct host_address {
   std::vector<int> reserved;  // Sorted.
 };
 
-struct node_account {
+// Ranking reads the first few members of every node, so those share a cache line.
+struct alignas(64) node_account {
   amounts capacity;  // Less what the node reserves for itself.
   amounts used;
+  std::int64_t cpu_per_core = 0;
   int slot = 0;  // Its place in ledger::nodes().
   // On the ledger's clock: when its record last changed, and when it last became easier to fit.
   std::uint64_t changed_at = 0;
@@ -68,7 +70,6 @@ struct node_account {
 
   std::string id;
   state::shared<pb::Node> record;  // Null if it is gone, or not loaded yet.
-  std::int64_t cpu_per_core = 0;
   std::vector<int> cores;
   std::vector<host_address> addresses;
   int min_dynamic_port = 0;

@@ -12,8 +12,8 @@ namespace troupe::placer {
 
 // One allocation that is wanted.
 struct ask {
-  std::string pinned_node;     // This node or none, and it need not be taking new work.
-  std::string preferred_node;  // This node if it fits, for a sticky disk.
+  std::string pinned_node;                 // This node or none, and it need not be taking new work.
+  std::string preferred_node;              // This node if it fits, for a sticky disk.
   std::vector<std::string> avoided_nodes;  // Where the slot failed before: these score lower.
   // An allocation that is stopped if and only if this ask is granted. See `request::stopping`.
   std::string replaces;

@@ -6,12 +6,13 @@
 
 namespace troupe::placer {
 
-ranking::ranking(const shortlist& nodes, const ledger& books, tally& counts)
+ranking::ranking(const shortlist& nodes, const ledger& books, tally& counts, bool once)
     : nodes_(&nodes),
       counts_(&counts),
+      once_(once),
       heaps_(nodes.kinds().size()),
       editions_(books.nodes().size()) {
-  for (heap& each : heaps_) each.entries.reserve(nodes.open().size() / heaps_.size());
+  for (heap& each : heaps_) each.entries.reserve(once ? 1 : nodes.open().size() / heaps_.size());
 }
 
 bool ranking::worse(const entry& left, const entry& right) {
@@ -33,6 +34,10 @@ void ranking::set(const node_account& node, const std::optional<merit>& worth) {
 
 void ranking::push(const entry& added) {
   heap& kind = heaps_[nodes_->of(*added.node).kind];
+  if (once_ && !kind.entries.empty()) {
+    if (worse(kind.entries.front(), added)) kind.entries.front() = added;
+    return;
+  }
   kind.entries.push_back(added);
   if (kind.ordered) std::ranges::push_heap(kind.entries, worse);
 }

@@ -22,7 +22,8 @@ struct merit {
 // and the spread score of its kind alone, so each kind has a heap and only the tops are compared.
 class ranking {
  public:
-  ranking(const shortlist& nodes, const ledger& books, tally& counts);
+  // With `once`, best() will be called once with nothing to avoid, so only the tops are kept.
+  ranking(const shortlist& nodes, const ledger& books, tally& counts, bool once);
 
   // Replaces what was known of the node. Without a merit it has no room.
   void set(const node_account& node, const std::optional<merit>& worth);
@@ -50,6 +51,7 @@ class ranking {
 
   const shortlist* nodes_;
   tally* counts_;
+  bool once_;
   std::vector<heap> heaps_;
   std::vector<int> editions_;
   std::vector<int> live_kinds_;
