@@ -9,7 +9,6 @@
 #include "state/store/writes.hpp"
 
 // raft.h is not valid C++: its assertions define types inside sizeof.
-// NOLINTBEGIN
 #pragma push_macro("__cpp_static_assert")
 #undef __cpp_static_assert
 #define _Static_assert(...)
@@ -18,7 +17,6 @@ extern "C" {
 }
 #undef _Static_assert
 #pragma pop_macro("__cpp_static_assert")
-// NOLINTEND
 
 namespace troupe::state {
 namespace {

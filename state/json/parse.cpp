@@ -14,7 +14,6 @@ namespace {
 
 using rapidjson::SizeType;
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names.
 class building_handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, building_handler> {
  public:
   explicit building_handler(builder& target) : target_(&target) {}
@@ -58,7 +57,6 @@ class laying_out_handler : public rapidjson::PrettyWriter<rapidjson::StringBuffe
   static constexpr std::size_t max_depth = 200;
   bool may_nest() const { return level_stack_.GetSize() / sizeof(Level) < max_depth; }
 };
-// NOLINTEND(readability-identifier-naming)
 
 tl::unexpected<error> fail_at(std::string_view text, std::size_t offset, std::string_view why) {
   const auto before = text.substr(0, offset);

@@ -184,7 +184,6 @@ std::vector<job_key> snapshot::jobs_due(instant now) const {
   return found;
 }
 
-// NOLINTBEGIN(cppcoreguidelines-macro-usage): explicit instantiations cannot be made by a template.
 #define TROUPE_ANY_RECORD(Record)                            \
   template struct row<Record>;                               \
   template std::uint64_t snapshot::index_of<Record>() const; \
@@ -198,7 +197,6 @@ std::vector<job_key> snapshot::jobs_due(instant now) const {
 #define TROUPE_WITH_ID(Record) \
   TROUPE_ANY_RECORD(Record)    \
   template shared<Record> snapshot::find_by_id(std::string_view) const;
-// NOLINTEND(cppcoreguidelines-macro-usage)
 
 TROUPE_ANY_RECORD(pb::SchedulerConfig)
 TROUPE_ANY_RECORD(pb::JobVersion)
