@@ -12,6 +12,12 @@ function(troupe_suite name folder)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+troupe_library(troupe_simulation FOLDERS simulation LINKS troupe_leader troupe_client)
+add_executable(troupe-simulate simulate.cpp)
+target_link_libraries(troupe-simulate PRIVATE troupe_simulation)
+target_precompile_headers(troupe-simulate REUSE_FROM troupe_headers)
+add_test(NAME simulation COMMAND troupe-simulate 1 500)
+
 troupe_suite(state state troupe_state)
 troupe_suite(spec spec troupe_spec)
 set_source_files_properties(spec/unsupported_test.cpp
@@ -19,7 +25,7 @@ set_source_files_properties(spec/unsupported_test.cpp
 troupe_suite(drivers drivers troupe_drivers)
 troupe_suite(runtime actors/runtime troupe_runtime)
 troupe_suite(placer actors/placer troupe_placer)
-troupe_suite(leader actors/leader troupe_leader)
+troupe_suite(leader actors/leader troupe_simulation)
 troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_net)
 troupe_suite(cli apps/cli troupe_cli)
