@@ -49,6 +49,15 @@ set(TROUPE_COMMON_HEADERS
     <unordered_set> <variant> <vector>
     <tl/expected.hpp> <spdlog/spdlog.h> <state/schema/records.pb.h>)
 
-add_library(troupe_headers OBJECT cmake/empty.cpp)
-target_precompile_headers(troupe_headers PRIVATE ${TROUPE_COMMON_HEADERS})
-add_dependencies(troupe_headers troupe_records)
+# troupe_precompile(NAME SOURCE [header...]): a target whose precompiled header others reuse.
+function(troupe_precompile name source)
+  add_library(${name} OBJECT ${source})
+  target_precompile_headers(${name} PRIVATE ${TROUPE_COMMON_HEADERS} ${ARGN})
+  add_dependencies(${name} troupe_records)
+  # GCC's output differs from run to run, so ccache hashes this in its place. It also hashes each
+  # header that went into it, which -fpch-deps lists.
+  file(CONFIGURE OUTPUT CMakeFiles/${name}.dir/cmake_pch.hxx.gch.sum
+       CONTENT "${TROUPE_COMMON_HEADERS};${ARGN}")
+endfunction()
+
+troupe_precompile(troupe_headers cmake/empty.cpp)

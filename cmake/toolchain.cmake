@@ -17,7 +17,8 @@ find_program(CCACHE ccache)
 if(CCACHE)
   # These settings let checkouts in different folders share results, precompiled headers included.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-      CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      CCACHE_DEPEND=1 CCACHE_PCH_EXTSUM=1 CCACHE_INODECACHE=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
       ${CCACHE})
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-deps>)
 endif()

@@ -1,7 +1,4 @@
-add_library(troupe_test_main OBJECT support/main.cpp)
-target_precompile_headers(troupe_test_main PRIVATE ${TROUPE_COMMON_HEADERS}
-                          <boost/test/unit_test.hpp>)
-add_dependencies(troupe_test_main troupe_records)
+troupe_precompile(troupe_test_main support/main.cpp <boost/test/unit_test.hpp>)
 
 # troupe_suite(NAME FOLDER library...): the program test_NAME, from the tests beneath FOLDER.
 function(troupe_suite name folder)
