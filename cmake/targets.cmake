@@ -16,10 +16,10 @@ function(troupe_schema name)
     endif()
     add_custom_command(
       OUTPUT ${outputs}
-      COMMAND ${PROTOC} -I. --cpp_out=${generated} --dependency_out=${stem}.d ${grpc} ${proto}
+      COMMAND ${PROTOC} -I${PROJECT_SOURCE_DIR} --cpp_out=${generated} --dependency_out=${stem}.d
+              ${grpc} ${PROJECT_SOURCE_DIR}/${proto}
       DEPFILE ${stem}.d
-      DEPENDS ${PROJECT_SOURCE_DIR}/${proto}
-      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+      DEPENDS ${PROJECT_SOURCE_DIR}/${proto})
     list(APPEND sources ${outputs})
   endforeach()
   add_library(${name} STATIC ${sources})
