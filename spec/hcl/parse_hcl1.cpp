@@ -1,4 +1,6 @@
 // The older dialect, and JSON, into the same tree as HCL2.
+#include <algorithm>
+
 #include "spec/hcl/grammar.hpp"
 #include "spec/text/words.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace troupe::spec {
@@ -36,12 +37,15 @@ std::string_view trim(std::string_view text) { return trim_left(trim_right(text)
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> pieces;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    pieces.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + separator.size());
+  while (!text.empty()) {
+    // Unlike find(), this takes linear time whatever the separator.
+    const void* found = memmem(text.data(), text.size(), separator.data(), separator.size());
+    if (found == nullptr) break;
+    pieces.emplace_back(text.data(), static_cast<const char*>(found));
+    text.remove_prefix(pieces.back().size() + separator.size());
   }
+  pieces.push_back(text);
+  return pieces;
 }
 
 std::vector<std::string_view> words(std::string_view text) {

@@ -1,6 +1,7 @@
 #include <absl/strings/escaping.h>
-#include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 #include <array>
 
 #include "spec/hcl/functions/function.hpp"
@@ -47,27 +48,38 @@ void append_json(std::string& out, const value& given) {
   }
 }
 
-// Builds a value from RapidJSON's tree.
-value value_of(const rapidjson::Value& node, int depth) {
-  if (depth > max_nesting) reject({}, "the JSON is nested more than {} deep", max_nesting);
-  if (node.IsString()) return checked_text({node.GetString(), node.GetStringLength()});
-  if (node.IsBool()) return value(node.GetBool());
-  if (node.IsInt64()) return value(static_cast<number>(node.GetInt64()));
-  // By way of its shortest text, so that 0.1 is not the double nearest to it.
-  if (node.IsNumber()) return value(value(fmt::to_string(node.GetDouble())).to_number());
-  if (node.IsArray()) {
-    check_size(static_cast<number>(node.Size()) * step_cost);
-    value::list items;
-    for (const auto& item : node.GetArray()) items.push_back(value_of(item, depth + 1));
-    return value(std::move(items));
+// Takes RapidJSON's events. A container's parts are the last on the stack when it ends.
+struct json_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_builder> {
+  bool Null() { return push({}); }
+  bool Bool(bool truth) { return push(value(truth)); }
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return push(checked_text({text, length}));
   }
-  if (!node.IsObject()) return {};
-  value::object entries;
-  for (const auto& member : node.GetObject()) {
-    entries[value_of(member.name, depth).to_text()] = value_of(member.value, depth + 1);
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return push(value(value(std::string(text, length)).to_number()));
   }
-  return value(std::move(entries));
-}
+  bool EndArray(rapidjson::SizeType count) { return push(value(pop(count))); }
+  bool EndObject(rapidjson::SizeType count) {
+    const value::list parts = pop(2 * std::ptrdiff_t{count});
+    value::object entries;
+    for (std::size_t i = 0; i < parts.size(); i += 2) entries[parts[i].to_text()] = parts[i + 1];
+    return push(value(std::move(entries)));
+  }
+
+  bool push(value made) {
+    check_size(static_cast<number>(++made_count) * step_cost);
+    stack.push_back(std::move(made));
+    return true;
+  }
+  value::list pop(std::ptrdiff_t count) {
+    value::list parts(stack.end() - count, stack.end());
+    stack.erase(stack.end() - count, stack.end());
+    return parts;
+  }
+
+  value::list stack;
+  std::size_t made_count = 0;
+};
 
 value url_encode(arguments given) {
   std::string out;
@@ -142,14 +154,15 @@ std::string to_json(const value& given) {
 }
 
 value from_json(std::string_view text) {
-  rapidjson::Document document;
-  document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(text.data(),
-                                                                                      text.size());
-  if (document.HasParseError()) {
-    reject({}, "the JSON is not valid at byte {}: {}", document.GetErrorOffset() + 1,
-           rapidjson::GetParseError_En(document.GetParseError()));
+  rapidjson::MemoryStream input(text.data(), text.size());
+  json_builder builder;
+  const rapidjson::ParseResult parsed = rapidjson::Reader().Parse < rapidjson::kParseIterativeFlag |
+                                        rapidjson::kParseNumbersAsStringsFlag > (input, builder);
+  if (parsed.IsError()) {
+    reject({}, "the JSON is not valid at byte {}: {}", parsed.Offset() + 1,
+           rapidjson::GetParseError_En(parsed.Code()));
   }
-  return value_of(document, 0);
+  return builder.stack.back();
 }
 
 value base64_of(std::string_view bytes) {

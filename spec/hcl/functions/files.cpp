@@ -75,7 +75,8 @@ std::string glob_to_regex(std::string_view glob) {
       length = std::min(glob.find(']'), glob.size() - 1) + 1;
       regex += glob.substr(0, length);
     } else {
-      regex += glob.front() == ',' && braces > 0 ? "|" : RE2::QuoteMeta({glob.data(), 1});
+      regex +=
+          glob.front() == ',' && braces > 0 ? "|" : RE2::QuoteMeta(std::string(1, glob.front()));
     }
     glob.remove_prefix(length);
   }

@@ -20,6 +20,7 @@ std::vector<std::string> pieces_of(std::string_view text, std::string_view separ
       pieces.push_back(spec::to_utf8({&letter, 1}));
     }
   } else {
+    check_size(static_cast<number>(std::ranges::count(text, separator.front())) * sizeof(text));
     const std::vector<std::string_view> views = spec::split(text, separator);
     check_size(static_cast<number>(views.size()) * step_cost);
     pieces.assign(views.begin(), views.end());
