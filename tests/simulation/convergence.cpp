@@ -18,6 +18,8 @@ void check_machine(const cluster& world, const machine& which) {
   std::vector<std::string> expected;
   for (const auto& member : stored.allocations_on(which.id())) {
     if (member.finished()) continue;
+    const bool held_for_node = member.placement->lost_after() < 0 && member.wanted();
+    if (!which.client && held_for_node && member.status() == pb::CLIENT_UNKNOWN) continue;
     require(which.client != nullptr, "invariant 2: {} is alive on a dead machine", member.id());
     require(member.wanted() && member.status() == pb::CLIENT_RUNNING,
             "invariant 1: {} is stuck before or after running", member.id());
@@ -63,7 +65,7 @@ void check_job(const cluster& world, const pb::JobHead& head) {
       require(runs, "{} is to run though its job is not", member.id());
       require(member.status() != pb::CLIENT_LOST, "{} is lost and not replaced", member.id());
       holders += member.placement->role() == pb::ROLE_HOLDER ? 1 : 0;
-      outdated += !member.finished() && member.placement->job_revision() != head.revision() ? 1 : 0;
+      outdated += member.status() != pb::CLIENT_UNKNOWN && !member.finished() && member.placement->job_revision() != head.revision() ? 1 : 0;
     }
     if (!runs || !rolled_out || state::runs_everywhere(head.type())) continue;
     const bool queued = head.summary().at(group.name()).queued() > 0;

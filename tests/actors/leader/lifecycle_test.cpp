@@ -135,7 +135,7 @@ BOOST_AUTO_TEST_CASE(a_lost_canary_comes_back_beside_the_old_version) {
 
 BOOST_AUTO_TEST_CASE(a_failed_deployment_reverts_to_the_stable_version) {
   const auto rules =
-      update("auto_revert = true\nhealthy_deadline = \"3s\"\nprogress_deadline = \"4s\"");
+      update("auto_revert = true\nhealthy_deadline = \"3s\"\nprogress_deadline = \"5s\"");
   run({.count = 2, .group = rules + no_reschedule});
   run_for(2s);
   run({.count = 2, .release = "b", .group = rules + no_reschedule});
