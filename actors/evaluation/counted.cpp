@@ -156,7 +156,7 @@ class reconciler {
 
   bool falls_back(int index, const state::allocation* predecessor) {
     if (!held_back() || !base_) return false;
-    if (predecessor == nullptr || !predecessor->wanted()) return index < base_count();
+    if (predecessor == nullptr) return index < base_count();
     return view_.must_be_replaced(*predecessor);
   }
 
