@@ -60,11 +60,14 @@ class running_client final : public client {
   running_client(const running_client&) = delete;
   running_client& operator=(const running_client&) = delete;
 
+  // Any thread that sends a message may be the one that lets go of the last actor, and with it of
+  // the premises. None of the client's own may be left by then, or it would wait for itself.
   ~running_client() override {
     for (const auto& roster : running_client::rosters()) roster->stop();
     home_->setups.stop();
     home_->removals.stop();
     home_->book->close();
+    for (const auto& [name, driver] : home_->task_drivers) driver->close();
   }
 
   void connected(sender send) override {

@@ -18,8 +18,7 @@
 
 namespace troupe::client {
 
-// What a client's actors share, and what outlives any of them. Work on other threads must not hold
-// it by a shared pointer, since destroying it waits for those threads.
+// What a client's actors share, and what outlives any of them.
 struct premises {
   runtime::system& system;
   const settings configured;
@@ -39,11 +38,10 @@ struct premises {
   std::shared_ptr<runtime::directory<allocation_runner::message>> allocation_runners;
   std::shared_ptr<runtime::directory<task_runner::message>> task_runners;
 
-  // Both are keyed by allocation. Removal has threads of its own, so that it delays no new work.
+  // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
   drivers::workers setups{8};
-  drivers::workers removals{2};
-  // Also those that are turned off, so that what they started earlier can be stopped. They come
-  // last because their threads use what is above.
+  drivers::workers removals{1};
+  // Also those that are turned off, so that what they started earlier can be stopped.
   const std::map<std::string, std::shared_ptr<drivers::driver>> task_drivers;
 
   void tell_coordinator(coordinator::news added) {

@@ -53,7 +53,10 @@ result<> read_setting(command& into, const std::string& key, const google::proto
 result<std::string> find_program(const std::string& name, const fs::path& task_folder,
                                  const launch& given) {
   if (name.empty()) return fail(fault::invalid, "raw_exec needs a \"command\"");
-  if (name.starts_with('/')) return name;
+  if (name.starts_with('/')) {
+    if (access(name.c_str(), X_OK) != 0) return cannot("run", name);
+    return name;
+  }
   std::error_code ignored;
   for (const auto& place : {task_folder / "local" / name, task_folder / name}) {
     if (fs::is_regular_file(place, ignored)) return place.native();

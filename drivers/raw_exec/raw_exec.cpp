@@ -73,7 +73,9 @@ class raw_exec final : public driver {
   raw_exec(raw_exec_settings settings, folder runs)
       : settings_(std::move(settings)), runs_(std::move(runs)) {}
 
-  ~raw_exec() override {
+  ~raw_exec() override { close(); }
+
+  void close() override {
     watcher_.stop();
     workers_.stop();
   }

@@ -61,6 +61,8 @@ class driver {
  public:
   virtual ~driver() = default;
 
+  // Ends the driver's threads, so that no call is answered from now on. Tasks keep running.
+  virtual void close() = 0;
   virtual pb::DriverInfo fingerprint() const = 0;
 
   // Starts the run unless it has been started before. The task's earlier run must have ended.

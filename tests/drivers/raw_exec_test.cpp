@@ -127,7 +127,9 @@ BOOST_AUTO_TEST_CASE(a_run_starts_only_once) {
 BOOST_AUTO_TEST_CASE(a_refusal_names_its_cause) {
   setting("command").set_string_value("no-such-program");
   BOOST_TEST(mentions(start().message, "no-such-program"));
-  setting("command").set_string_value("/etc/passwd");
+  setting("command").set_string_value("/no/such");
+  BOOST_TEST(mentions(start().message, "/no/such"));
+  setting("command").set_string_value("/etc");
   const auto refused = start();
   BOOST_TEST((refused.phase == run_phase::refused));
   BOOST_TEST(mentions(refused.message, "Permission denied"));

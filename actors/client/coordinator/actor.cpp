@@ -78,7 +78,10 @@ class shell final : public runtime::shell<message> {
     // All are entered before any runner looks, so that each finds its predecessors.
     const auto changed = enter_assignments(*home_->book, heard.assignments());
     if (talk.informed() && !home_->informed.exchange(true)) wake_unfinished();
-    for (const auto& id : changed) reassigned(id);
+    for (const auto& id : changed) {
+      if (!held_.contains(id)) collector_.note_new_work(now);
+      reassigned(id);
+    }
   }
 
   void reassigned(const std::string& id) {

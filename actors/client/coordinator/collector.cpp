@@ -26,6 +26,9 @@ std::optional<instant> collector::settle(instant now) {
   }
   // Until the servers have spoken, a successor that needs one of the disks may be unknown.
   if (!home_.informed) return review_at_;
+  if (const auto later = defer_collection(burst_, now); later && !rules_.disk_is_short) {
+    return std::min(review_at_, *later);
+  }
   for (const auto& id : pick_garbage(held_, rules_)) remove(id);
   return review_at_;
 }

@@ -18,6 +18,7 @@ class collector {
   // Begins the removals that are due, and says when to call again.
   std::optional<instant> settle(instant now);
 
+  void note_new_work(instant now) { note_arrival(burst_, now); }
   void hear(const collect& command);
   void hear(const removed& news);
   void hear(const disk_measured& news);
@@ -32,6 +33,7 @@ class collector {
   collection_rules rules_;
   std::set<std::string> retries_;  // Removals that failed, or that an earlier actor began.
   std::multimap<std::string, std::function<void(result<>)>> askers_;
+  burst burst_;
   instant review_at_;
 };
 

@@ -9,8 +9,10 @@ using namespace std::chrono_literals;
 
 // A welcome is a little later than its heartbeat, even when all is well.
 constexpr duration welcome_allowance = 1s;
+constexpr duration burst_pause = 1s;
+constexpr duration longest_deferral = 10s;
 constexpr duration departure_patience = 10s;
-// A welcome may overtake the drain request that went before its heartbeat.
+// An early welcome may answer a heartbeat from before the drain request.
 constexpr duration drain_request_time = 250ms;
 
 std::optional<duration> silence_limit(const pb::TaskGroup& group) {
@@ -115,6 +117,20 @@ std::vector<std::string> pick_garbage(const holdings& held, const collection_rul
     picked.push_back(spare[place]->first);
   }
   return picked;
+}
+
+void note_arrival(burst& current, instant now) {
+  if (now - current.latest_at >= burst_pause) current.began_at = now;
+  current.latest_at = now;
+}
+
+std::optional<instant> defer_collection(burst& current, instant now) {
+  const auto pause_at = current.latest_at + burst_pause;
+  if (now >= pause_at || now < current.latest_at) return std::nullopt;
+  const auto overdue_at = current.began_at + longest_deferral;
+  if (now < overdue_at) return std::min(pause_at, overdue_at);
+  current.began_at = now;
+  return std::nullopt;
 }
 
 abandonment pick_abandoned(const holdings& held, instant silent_since, instant now) {

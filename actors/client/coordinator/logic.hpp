@@ -51,6 +51,17 @@ std::set<std::string> needed_disks(const holdings& held);
 // The allocations whose folders should go now.
 std::vector<std::string> pick_garbage(const holdings& held, const collection_rules& rules);
 
+// A run of new allocations, with no long pause between them.
+struct burst {
+  instant began_at;
+  instant latest_at;
+};
+
+void note_arrival(burst& current, instant now);
+// Removal competes with new work for the disk, so it waits for a pause, though not for ever.
+// Unset if it need not wait.
+std::optional<instant> defer_collection(burst& current, instant now);
+
 struct abandonment {
   std::vector<std::string> due;
   std::optional<instant> next;

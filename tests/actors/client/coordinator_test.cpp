@@ -43,6 +43,19 @@ BOOST_AUTO_TEST_CASE(nothing_goes_that_is_unreported_or_needed_by_a_successor) {
   BOOST_TEST(garbage(held, {.max_allocations = 9}) == "old");
 }
 
+BOOST_AUTO_TEST_CASE(collection_yields_to_new_work_but_not_for_ever) {
+  burst current;
+  BOOST_TEST(!defer_collection(current, start));
+  int chances = 0;
+  for (auto now = start; now <= start + 25s; now += 500ms) {
+    note_arrival(current, now);
+    if (!defer_collection(current, now)) ++chances;
+  }
+  BOOST_TEST(chances == 2);
+  BOOST_TEST((defer_collection(current, start + 25s) == start + 26s));
+  BOOST_TEST(!defer_collection(current, start + 26s));
+}
+
 BOOST_AUTO_TEST_CASE(a_node_is_ready_once_what_was_lost_has_ended) {
   BOOST_TEST(!is_ready({{"a", {}}}));
   BOOST_TEST(is_ready({{"a", {.stopping = true, .adopted = true}}}));
