@@ -54,6 +54,8 @@ function(troupe_precompile name source)
   add_library(${name} OBJECT ${source})
   target_precompile_headers(${name} PRIVATE ${TROUPE_COMMON_HEADERS} ${ARGN})
   add_dependencies(${name} troupe_records)
+  # It names the headers by their full paths, so one from another checkout would mislead ccache.
+  set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
   # GCC's output differs from run to run, so ccache hashes this in its place. It also hashes each
   # header that went into it, which -fpch-deps lists.
   file(CONFIGURE OUTPUT CMakeFiles/${name}.dir/cmake_pch.hxx.gch.sum

@@ -9,11 +9,10 @@
 
 namespace troupe::state {
 
-using record =
-    std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>,
-                 shared<pb::ScalingHistory>, shared<pb::Evaluation>, shared<pb::Deployment>,
-                 shared<pb::Placement>, shared<pb::Observation>, shared<pb::Node>,
-                 shared<pb::NodePool>, shared<pb::SchedulerConfig>>;
+using record = std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>,
+                            shared<pb::ScalingHistory>, shared<pb::Evaluation>,
+                            shared<pb::Deployment>, shared<pb::Placement>, shared<pb::Observation>,
+                            shared<pb::Node>, shared<pb::NodePool>, shared<pb::SchedulerConfig>>;
 
 // A record's whole new state, or its last state if it is erased.
 struct fact {

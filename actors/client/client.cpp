@@ -267,7 +267,7 @@ void offer(pb::Node& node, const std::string& name, const drivers::driver& drive
   auto& info = (*node.mutable_drivers())[name];
   info = driver.fingerprint();
   info.set_update_time(to_nanos(now));
-  (*node.mutable_attributes())["driver." + name] = "1";
+  (*node.mutable_attributes())["driver." + name] = std::string("1");
   if (!info.healthy())
     spdlog::error("the {} driver is unhealthy: {}", name, info.health_description());
 }

@@ -54,7 +54,7 @@ class sweep {
     sweep_records(self_.deployments, referred, now_.world.config.deployment_gc_threshold);
     trim_versions(now_);
 
-    const auto next = next_ ? to_nanos(*next_) : 0;
+    const auto next = next_ == instant::max() ? 0 : to_nanos(next_);
     // Readers learn of erased records by the head's index.
     if (next != now_.head().collect_at() || now_.out.change.facts().size() != records_before) {
       now_.edit_head().set_collect_at(next);
@@ -68,7 +68,7 @@ class sweep {
   }
 
  private:
-  void look_again(instant time) { next_ = std::min(next_.value_or(time), time); }
+  void look_again(instant time) { next_ = std::min(next_, time); }
 
   // Whether a successor, present or to come, may still take its place or its data.
   bool awaited(const pb::Placement& placement) const {
@@ -118,7 +118,7 @@ class sweep {
   turn& now_;
   job& self_;
   bool force_;
-  std::optional<instant> next_;
+  instant next_ = instant::max();
 };
 
 }  // namespace

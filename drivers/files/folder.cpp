@@ -17,7 +17,7 @@ result<descriptor> open_beneath(int base, std::string_view path, int flags, std:
   if (relative.find('\0') != std::string::npos) {
     return fail(fault::invalid, "a path cannot hold a zero byte");
   }
-  if (relative.empty()) relative = ".";
+  if (relative.empty()) relative = std::string(".");
   open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
                .mode = (flags & O_CREAT) != 0 ? 0600U : 0U,
                .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS | rules};

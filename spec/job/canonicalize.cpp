@@ -188,7 +188,7 @@ void canonicalize_identity(pb::Job& job) {
   if (job.type().empty()) job.set_type("service");
   if (job.node_pool().empty()) job.set_node_pool("default");
   if (job.priority() == 0) job.set_priority(50);
-  if (job.datacenters().empty()) job.add_datacenters("*");
+  if (job.datacenters().empty()) job.add_datacenters(std::string("*"));
   job.clear_consul_token();
   job.clear_vault_token();
   job.clear_nomad_token_id();

@@ -65,7 +65,10 @@ void check_job(const cluster& world, const pb::JobHead& head) {
       require(runs, "{} is to run though its job is not", member.id());
       require(member.status() != pb::CLIENT_LOST, "{} is lost and not replaced", member.id());
       holders += member.placement->role() == pb::ROLE_HOLDER ? 1 : 0;
-      outdated += member.status() != pb::CLIENT_UNKNOWN && !member.finished() && member.placement->job_revision() != head.revision() ? 1 : 0;
+      outdated += member.status() != pb::CLIENT_UNKNOWN && !member.finished() &&
+                          member.placement->job_revision() != head.revision()
+                      ? 1
+                      : 0;
     }
     if (!runs || !rolled_out || state::runs_everywhere(head.type())) continue;
     const bool queued = head.summary().at(group.name()).queued() > 0;
