@@ -16,6 +16,8 @@ workers::~workers() = default;
 
 void workers::post(std::function<void()> work) { boost::asio::post(*pool_, std::move(work)); }
 
+void workers::finish() { pool_->join(); }
+
 void workers::stop() {
   pool_->stop();
   pool_->join();

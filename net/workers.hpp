@@ -16,6 +16,8 @@ class workers {
   void post(std::function<void()> work);
   // Waits for what is running.
   void stop();
+  // Waits for what is queued too.
+  void finish();
 
  private:
   struct pool;

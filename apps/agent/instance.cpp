@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "apps/agent/settings.hpp"
-#include "net/address.hpp"
 #include "net/gateway/gateway.hpp"
+#include "spec/config/endpoint.hpp"
 
 namespace troupe::agent {
 
@@ -39,6 +39,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
 instance::~instance() {
   if (http_) http_->stop();
   transport_.stop();
+  if (disks_) disks_->stop();
   gateway_.stop();
   if (journal_) journal_->stop();
 }
@@ -69,7 +70,7 @@ result<> instance::open_server(alarm broken) {
 result<> instance::listen_for_agents() {
   const auto& config = gateway_.config;
   const auto port = transport_.listen(
-      {.address = net::join_address(config.addresses().rpc(), config.ports().rpc()),
+      {.address = spec::endpoint{config.addresses().rpc(), config.ports().rpc()}.text(),
        .max_connections_per_client = config.limits().rpc_max_conns_per_client(),
        .handshake_timeout = duration(config.limits().rpc_handshake_timeout())},
       [this](std::string_view method, const auto& stream) {

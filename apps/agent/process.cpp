@@ -13,7 +13,6 @@
 namespace troupe::agent {
 namespace {
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler has no other state.
 std::array<int, 2> signal_pipe{-1, -1};
 
 void note_signal(int number) {

@@ -22,7 +22,6 @@ class download final : public http::responder, public std::enable_shared_from_th
 
   void begin(http::head /*first*/) override {
     step([this] {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
       file_ = drivers::descriptor(
           ::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
       if (!file_) fail_to_write();
@@ -85,6 +84,8 @@ disk_fetcher::disk_fetcher(runtime::system& timers, http::handler ask)
     : timers_(timers), ask_(std::move(ask)) {}
 
 void disk_fetcher::fetch(request wanted, runtime::reply<void> done) {
+  const std::scoped_lock lock(mutex_);
+  if (stopped_) return;
   auto into = std::make_shared<download>(writer_, std::move(wanted.file), std::move(done));
   timers_.after(wanted.deadline, [weak = std::weak_ptr(into)] {
     if (const auto late = weak.lock())
@@ -93,6 +94,12 @@ void disk_fetcher::fetch(request wanted, runtime::reply<void> done) {
   ask_({.method = "GET",
         .target = fmt::format("/v1/client/allocation/{}/snapshot", wanted.allocation_id)},
        std::move(into));
+}
+
+void disk_fetcher::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopped_ = true;
+  writer_.finish();
 }
 
 }  // namespace troupe::rpc

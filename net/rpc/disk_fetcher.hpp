@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "actors/client/disk_source.hpp"
 #include "actors/runtime/system.hpp"
 #include "net/http/exchange.hpp"
@@ -14,10 +16,14 @@ class disk_fetcher final : public client::disk_source {
   disk_fetcher(runtime::system& timers, http::handler ask);
 
   void fetch(request wanted, runtime::reply<void> done) override;
+  // Call it once the transport has stopped. Afterwards no earlier fetch answers.
+  void stop();
 
  private:
   runtime::system& timers_;
   http::handler ask_;
+  std::mutex mutex_;
+  bool stopped_ = false;
   net::workers writer_{1};
 };
 

@@ -44,7 +44,11 @@ class stream_responder final : public http::responder {
   stream_responder(const stream_responder&) = delete;
   stream_responder& operator=(const stream_responder&) = delete;
   ~stream_responder() override {
-    if (!complete_) link_->over->close({fault::unavailable, "the reply was broken off"});
+    if (complete_) return;
+    // Hanging up instead could discard the part that says which call this answers.
+    pb::HttpPart part;
+    part.set_broken(true);
+    link_->over->write(part);
   }
 
   void send(http::head first, http::body whole) override {
@@ -146,6 +150,11 @@ reply_reader::reply_reader(std::shared_ptr<stream> over, std::shared_ptr<http::r
 void reply_reader::receive(const std::string& bytes) {
   pb::HttpPart part;
   if (!out_ || !part.ParseFromString(bytes)) return stream_->close({fault::invalid, "not a reply"});
+  if (part.broken()) {
+    const error why{fault::unavailable, "the reply was broken off"};
+    closed(why);
+    return stream_->close(why);
+  }
   auto& data = *part.mutable_data();
   if (!std::exchange(begun_, true)) {
     http::head first{part.status(), unpack(part.headers())};

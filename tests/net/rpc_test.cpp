@@ -2,7 +2,6 @@
 #include <fstream>
 #include <future>
 
-#include "net/address.hpp"
 #include "net/http/listener.hpp"
 #include "net/rpc/disk_fetcher.hpp"
 #include "net/rpc/switchboard.hpp"
@@ -12,6 +11,8 @@
 
 namespace troupe::net::testing {
 namespace {
+
+std::string loopback(int port) { return fmt::format("127.0.0.1:{}", port); }
 
 // Welcomes each message, except one from the wrong region.
 struct polite_session : leader::session {
@@ -45,7 +46,7 @@ struct test_server {
     node.set_id("n1");
     node.set_secret_id("hush");
     port = transport
-               .listen({join_address("127.0.0.1", wanted_port), per_client},
+               .listen({loopback(wanted_port), per_client},
                        [this](auto method, const auto& stream) { board.accept(method, stream); })
                .value();
   }
@@ -78,8 +79,7 @@ struct test_client {
     node.region = region;
     std::vector<std::shared_ptr<rpc::channel>> channels;
     channels.reserve(ports.size());
-    for (const int each : ports)
-      channels.push_back(transport.connect(join_address("127.0.0.1", each)));
+    for (const int each : ports) channels.push_back(transport.connect(loopback(each)));
     link = std::make_shared<rpc::uplink>(timers, channels, true);
     rpc::uplink::attendance attends{
         .serve = [this](const auto& asked, const auto& out) { serve(asked, out); }};
@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(the_connections_of_one_client_are_limited) {
 
 BOOST_AUTO_TEST_CASE(a_busy_port_is_not_shared) {
   rpc::transport second;
-  BOOST_CHECK(!second.listen({join_address("127.0.0.1", server->port)}, [](auto, const auto&) {}));
+  BOOST_CHECK(!second.listen({loopback(server->port)}, [](auto, const auto&) {}));
 }
 
 BOOST_AUTO_TEST_CASE(a_disk_arrives_whole_or_fails) {
@@ -206,7 +206,12 @@ BOOST_AUTO_TEST_CASE(a_disk_arrives_whole_or_fails) {
   std::getline(std::ifstream(scratch.folder / "disk"), stored);
   BOOST_TEST(stored == "disk data");
   BOOST_CHECK(fetch("gone").error().kind == fault::not_found);
-  BOOST_CHECK(fetch("broken").error().kind == fault::unavailable);
+  for (int tries = 0; tries < 20; ++tries) {
+    const auto why = fetch("broken").error();
+    BOOST_REQUIRE(why.kind == fault::unavailable && !has(why.message, "timed out"));
+  }
+  client.transport.stop();
+  disks.stop();
 }
 
 BOOST_AUTO_TEST_SUITE_END()
