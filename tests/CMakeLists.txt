@@ -24,7 +24,7 @@ troupe_suite(runtime actors/runtime troupe_runtime)
 troupe_suite(placer actors/placer troupe_placer)
 troupe_suite(leader actors/leader troupe_simulation)
 troupe_suite(client actors/client troupe_client)
-troupe_suite(net net troupe_net)
+troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)
 
 add_subdirectory(e2e)

@@ -97,7 +97,8 @@ class rotated_logs final : public file_reader {
       : node_(node),
         allocation_(std::move(allocation)),
         task_(std::move(task)),
-        stream_(std::move(stream)) {
+        stream_(std::move(stream)),
+        ends_with_task_(from.ends_with_task) {
     const auto files = require(node_.log_files(allocation_, task_, stream_));
     if (files.empty() && !from.follow)
       refuse(fault::not_found, "task \"{}\" has no logs yet", task_);
@@ -118,13 +119,13 @@ class rotated_logs final : public file_reader {
       if (auto frame = read_open_file()) return frame;
       if (last_ && index_ > last_->index) return std::nullopt;
       // In this order: what was written before the task ended or its log rotated is still read.
-      const bool finished = node_.task_finished(allocation_, task_).value_or(true);
+      const auto task_over = node_.task_finished(allocation_, task_);
       const auto files =
           node_.log_files(allocation_, task_, stream_).value_or(std::vector<client::log_file>());
       if (auto frame = read_open_file()) return frame;
       const auto later = std::ranges::lower_bound(files, index_, {}, &client::log_file::index);
       if (later == files.end() || (last_ && later->index > last_->index)) {
-        finished_ = finished;
+        finished_ = !task_over || (*task_over && ends_with_task_);
         return std::nullopt;
       }
       open(*later);
@@ -153,6 +154,7 @@ class rotated_logs final : public file_reader {
   std::string allocation_;
   std::string task_;
   std::string stream_;
+  bool ends_with_task_;
   std::optional<client::log_file> last_;  // Where to stop, unless following.
   std::optional<open_file> file_;
   std::uint64_t index_ = 0;  // Of the next file to open.

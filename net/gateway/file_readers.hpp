@@ -19,6 +19,7 @@ class file_reader {
     std::uint64_t offset = 0;
     bool from_end = false;
     bool follow = false;
+    bool ends_with_task = false;  // Or else logs are followed until they are collected.
   };
 
   virtual ~file_reader() = default;
@@ -32,7 +33,7 @@ std::unique_ptr<file_reader> read_file(
     const client::client& node, const std::string& allocation, const std::string& path,
     file_reader::start from, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
 
-// Reads a task's rotated logs as one file. Following ends when the task has finished.
+// Reads a task's rotated logs as one file.
 std::unique_ptr<file_reader> read_logs(const client::client& node, const std::string& allocation,
                                        const std::string& task, const std::string& stream,
                                        file_reader::start from);

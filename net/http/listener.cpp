@@ -84,9 +84,7 @@ struct service {
 };
 
 // Asio leaves its descriptors to be inherited, and the agent starts tasks.
-void keep_from_children(int descriptor) {
-  ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);  // NOLINT(cppcoreguidelines-pro-type-vararg)
-}
+void keep_from_children(int descriptor) { ::fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 // Reads a request, waits for its reply to be written, and only then reads the next.
 class connection : public std::enable_shared_from_this<connection> {

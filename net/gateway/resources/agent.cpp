@@ -1,9 +1,9 @@
 // What an agent says of itself and its peers.
 #include <fmt/ranges.h>
 
-#include "net/address.hpp"
 #include "net/api.pb.h"
 #include "net/gateway/routes.hpp"
+#include "spec/config/endpoint.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -15,11 +15,11 @@ std::string member_name(const pb::AgentConfig& config) {
 pb::Member member_of(const pb::AgentConfig& config) {
   pb::Member member;
   member.set_name(member_name(config));
-  const auto address = net::split_address(config.advertise().serf());
+  const auto address = spec::parse_endpoint(config.advertise().serf()).value_or(spec::endpoint{});
   member.set_addr(address.host);
   member.set_port(address.port);
   member.set_status("alive");
-  const auto rpc = net::split_address(config.advertise().rpc());
+  const auto rpc = spec::parse_endpoint(config.advertise().rpc()).value_or(spec::endpoint{});
   auto& tags = *member.mutable_tags();
   tags["role"] = "nomad";
   tags["region"] = config.region();

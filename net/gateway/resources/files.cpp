@@ -102,7 +102,8 @@ void cat(call& asked) {
 }
 
 void read_at(call& asked) {
-  const auto limit = asked.number("limit").value_or(0);
+  // Nomad's clients ask for all of the rest with 0 or -1.
+  const auto limit = asked.text("limit") == "-1" ? 0 : asked.number("limit").value_or(0);
   pump::start(
       asked,
       read_file(*asked.agent.client, asked.id, required(asked, "path"),
@@ -122,9 +123,10 @@ void logs(call& asked) {
   if (type != "stdout" && type != "stderr")
     refuse(fault::invalid, "?type must be stdout or stderr");
   const bool plain = asked.flag("plain");
-  pump::start(asked,
-              read_logs(*asked.agent.client, asked.id, required(asked, "task"), type,
-                        start_of(asked, false)),
+  auto from = start_of(asked, false);
+  // Nomad's CLI reads frames, and spins for good if they end while it follows both streams.
+  from.ends_with_task = plain;
+  pump::start(asked, read_logs(*asked.agent.client, asked.id, required(asked, "task"), type, from),
               plain);
 }
 

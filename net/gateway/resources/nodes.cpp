@@ -3,10 +3,10 @@
 #include <mutex>
 #include <set>
 
-#include "net/address.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
+#include "spec/config/endpoint.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -21,7 +21,7 @@ std::string attribute(const pb::Node& node, const std::string& name) {
 pb::NodeStub node_stub(const call& asked, const pb::Node& node) {
   pb::NodeStub stub;
   stub.set_id(node.id());
-  stub.set_address(net::split_address(node.http_addr()).host);
+  stub.set_address(spec::parse_endpoint(node.http_addr()).value_or(spec::endpoint{}).host);
   stub.set_name(node.name());
   stub.set_datacenter(node.datacenter());
   stub.set_node_class(node.node_class());
