@@ -68,7 +68,10 @@ bool meets(const parsed_version& version, const std::string& rule, bool semver) 
   if (relation.empty() || relation == "=") return order == 0;
   if (relation == "!=") return order != 0;
   if (!semver && !released && (bound->prerelease.empty() || !same_numbers)) return false;
-  if (relation == "~>") return order >= 0 && shared >= bound->numbers.size() - 1;
+  if (relation == "~>") {
+    const bool same_stage = semver || released == bound->prerelease.empty();
+    return same_stage && order >= 0 && shared >= bound->numbers.size() - 1;
+  }
   if (order == 0) return relation.ends_with('=');
   return relation.starts_with(order < 0 ? '<' : '>');
 }

@@ -57,6 +57,7 @@ BOOST_AUTO_TEST_CASE(every_operator) {
       {"1.3.0", "version", "~> 1.2.1", false},
       {"1.3.0-beta1", "version", ">= 0.6.1", false},
       {"1.3.0-beta2", "version", ">= 1.3.0-beta1", true},
+      {"1.3.0", "version", "~> 1.3.0-beta1", false},
       {"1.3.0-beta1", "semver", ">= 0.6.1", true},
       {"1.3.0-rc.10", "semver", "> 1.3.0-rc.9, < 1.3.0", true},
       {"1.3.0+build", "semver", "!= 1.3.0", false},
