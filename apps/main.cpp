@@ -5,7 +5,9 @@
 #include "apps/cli/cli.hpp"
 
 int main(int count, char** words) {
-  troupe::cli::terminal user(std::cin, std::cout, std::cerr, ::isatty(STDOUT_FILENO) == 1);
+  troupe::cli::terminal user(
+      std::cin, std::cout, std::cerr,
+      {.out = ::isatty(STDOUT_FILENO) == 1, .err = ::isatty(STDERR_FILENO) == 1});
   return troupe::cli::run({words + 1, words + count}, user,
                           {.agent = troupe::agent::run, .simulate = troupe::agent::simulate});
 }

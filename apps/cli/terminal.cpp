@@ -91,11 +91,11 @@ void terminal::complain(std::string_view text) {
 }
 
 void terminal::data(std::string_view bytes) {
-  out_ << (screen_ ? take_showable(held_out_.append(bytes)) : bytes);
+  out_ << (screen_.out ? take_showable(held_out_.append(bytes)) : bytes);
 }
 
 void terminal::error_data(std::string_view bytes) {
-  err_ << (screen_ ? take_showable(held_err_.append(bytes)) : bytes);
+  err_ << (screen_.err ? take_showable(held_err_.append(bytes)) : bytes);
 }
 
 void terminal::flush() {
@@ -112,7 +112,8 @@ void terminal::show_progress(std::string_view text) {
   erase_progress();
   progress_ = text;
   // Lines that wrapped could not be counted, so wrapping is off meanwhile.
-  out_ << (screen_ ? "\x1b[?7l" : "") << printable(text, layout) << (screen_ ? "\x1b[?7h" : "");
+  out_ << (screen_.out ? "\x1b[?7l" : "") << printable(text, layout)
+       << (screen_.out ? "\x1b[?7h" : "");
 }
 
 void terminal::end_progress(std::string_view text) {
@@ -122,7 +123,7 @@ void terminal::end_progress(std::string_view text) {
 
 void terminal::erase_progress() {
   const auto lines = std::ranges::count(std::exchange(progress_, {}), '\n');
-  if (screen_ && lines > 0) out_ << "\x1b[" << lines << "F\x1b[J";
+  if (screen_.out && lines > 0) out_ << "\x1b[" << lines << "F\x1b[J";
 }
 
 bool terminal::confirm(std::string_view question) {

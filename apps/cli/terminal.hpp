@@ -19,9 +19,14 @@ std::string printable(std::string_view text, std::string_view keep = "");
 
 class terminal {
  public:
-  // `screen` says that `out` is a real terminal.
-  terminal(std::istream& in, std::ostream& out, std::ostream& err, bool screen)
-      : in_(in), out_(out), err_(err), screen_(screen), colour_(screen) {}
+  // Which of the outputs are real terminals.
+  struct screens {
+    bool out = false;
+    bool err = false;
+  };
+
+  terminal(std::istream& in, std::ostream& out, std::ostream& err, screens screen)
+      : in_(in), out_(out), err_(err), screen_(screen), colour_(screen.out) {}
 
   void use_colour(bool on) { colour_ = on; }
 
@@ -58,7 +63,7 @@ class terminal {
   std::istream& in_;
   std::ostream& out_;
   std::ostream& err_;
-  bool screen_;
+  screens screen_;
   bool colour_;
   std::string progress_;
   std::string held_out_;

@@ -37,8 +37,9 @@ std::string allocation_table(const context& call, std::vector<pb::Allocation> al
   return table(lines);
 }
 
-std::string evaluation_table(const context& call, const std::vector<pb::Evaluation>& evaluations) {
+std::string evaluation_table(const context& call, std::vector<pb::Evaluation> evaluations) {
   if (evaluations.empty()) return "No evals found\n";
+  sort_newest_first(evaluations);
   rows lines{{"ID", "Priority", "Triggered By", "Job ID", "Namespace", "Node ID", "Status",
               "Placement Failures"}};
   for (const auto& each : evaluations) {

@@ -14,7 +14,7 @@ namespace troupe::cli {
 // Each of these says so if its list is empty.
 std::string job_table(context& call, const std::vector<pb::JobStub>& jobs);
 std::string allocation_table(const context& call, std::vector<pb::Allocation> allocations);
-std::string evaluation_table(const context& call, const std::vector<pb::Evaluation>& evaluations);
+std::string evaluation_table(const context& call, std::vector<pb::Evaluation> evaluations);
 std::string deployment_table(const context& call, std::vector<pb::Deployment> deployments);
 std::string pool_table(const std::vector<pb::NodePool>& pools);
 

@@ -8,8 +8,7 @@ namespace {
 
 int list(context& call) {
   return call.print_list<pb::Evaluation>(
-      "/evaluations",
-      {{"job", call.args.text("job")}, {"status", call.args.text("status")}, {"reverse", "true"}},
+      "/evaluations", {{"job", call.args.text("job")}, {"status", call.args.text("status")}},
       [&](const auto& found) { return evaluation_table(call, found); });
 }
 

@@ -14,7 +14,7 @@ struct command_line {
     std::istringstream in(input);
     std::ostringstream printed;
     std::ostringstream complained;
-    terminal user(in, printed, complained, false);
+    terminal user(in, printed, complained, {});
     const int code =
         run(words, user,
             {.agent = [this](const auto& given) { return sources = given, result<>(); },

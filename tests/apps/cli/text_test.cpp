@@ -40,7 +40,7 @@ std::string refusal(const words& given) {
 struct screen {
   std::istringstream in;
   std::ostringstream out;
-  terminal user{in, out, out, true};
+  terminal user{in, out, out, {.out = true}};
 };
 
 }  // namespace
@@ -155,7 +155,7 @@ BOOST_FIXTURE_TEST_CASE(a_log_on_a_screen_keeps_only_its_colours, screen) {
 
 BOOST_FIXTURE_TEST_CASE(a_pipe_gets_the_very_bytes, screen) {
   const std::string bytes("\0\xff\x1b[2J", 6);
-  terminal(in, out, out, false).data(bytes);
+  terminal(in, out, out, {}).data(bytes);
   BOOST_TEST(out.str() == bytes);
 }
 
