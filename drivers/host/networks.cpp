@@ -1,9 +1,10 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
-#include <net/if.h>
+#include <linux/if.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"

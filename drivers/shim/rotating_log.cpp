@@ -69,8 +69,8 @@ void rotating_log::append(std::string_view output) {
     if (sealed_) rotate();
     if (file_ < 0 && !open()) return;
     if (sealed_) continue;
-    std::string_view part(output.data(),
-                          std::min<std::uint64_t>(output.size(), max_bytes_ - size_));
+    auto part = output;
+    part.remove_suffix(part.size() - std::min<std::uint64_t>(part.size(), max_bytes_ - size_));
     const auto line_end = part.rfind('\n');
     if (line_end != std::string_view::npos && size_ + line_end + line_allowance >= max_bytes_) {
       part.remove_suffix(part.size() - line_end - 1);
