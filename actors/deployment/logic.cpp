@@ -51,7 +51,7 @@ bool deadline_runs(const pb::DeploymentGroup& group) {
 }
 
 void allow_progress_from(pb::DeploymentGroup& group, instant start) {
-  if (group.progress_deadline() == 0 || group.placed_allocs() == 0) return;
+  if (group.progress_deadline() == 0) return;
   const auto due = to_nanos(later(start, group.progress_deadline()));
   group.set_require_progress_by(std::max(group.require_progress_by(), due));
 }
@@ -62,7 +62,7 @@ class turn {
       : shown_(shown), now_(now), next_(*shown.record), tallies_(count(shown.allocations)) {}
 
   step decide() {
-    for (auto& [name, group] : *next_.mutable_task_groups()) recount(group, tallies_[name]);
+    for (auto& [name, group] : *next_.mutable_task_groups()) recount(name, group);
     if (shown_.order) {
       const auto done =
           std::visit([&](const auto& action) { return obey(action); }, shown_.order->action);
@@ -87,9 +87,12 @@ class turn {
     });
   }
 
-  void recount(pb::DeploymentGroup& group, const tally& seen) const {
-    // A deadline starts with the first placement, and afresh when a rest is disturbed.
-    const bool fresh_start = group.placed_allocs() == 0 || at_rest(group);
+  void recount(const std::string& name, pb::DeploymentGroup& group) {
+    const auto& seen = tallies_[name];
+    // A group may wait for its first room for as long as that takes. Anything else is on the clock,
+    // which starts afresh when a rest is disturbed.
+    const bool begun = seen.placed > 0 || !shown_.blocked_groups.contains(name);
+    const bool fresh_start = begun && (group.require_progress_by() == 0 || at_rest(group));
     group.set_placed_allocs(seen.placed);
     group.set_healthy_allocs(seen.healthy_canaries +
                              (awaits_promotion(group) ? 0 : seen.healthy_holders));
@@ -145,7 +148,9 @@ class turn {
       become(pb::DEPLOYMENT_PAUSED, "Deployment is paused");
     } else if (next_.status() == pb::DEPLOYMENT_PAUSED) {
       next_.set_status(pb::DEPLOYMENT_RUNNING);
-      for (auto& [name, group] : *next_.mutable_task_groups()) allow_progress_from(group, now_);
+      for (auto& [name, group] : *next_.mutable_task_groups()) {
+        if (group.require_progress_by() != 0) allow_progress_from(group, now_);
+      }
     }
     return {};
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,6 +17,7 @@ struct review {
   std::uint64_t number = 0;
   state::shared<pb::Deployment> record;
   std::vector<state::allocation> allocations;  // Those that the deployment placed or updated.
+  std::set<std::string> blocked_groups;
   std::optional<job::steer> order;
 };
 

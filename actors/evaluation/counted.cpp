@@ -255,8 +255,7 @@ class reconciler {
   bool superseded(const state::allocation& member) {
     if (member.status() == pb::CLIENT_LOST) return false;
     if (batch_job()) return view_.outdated(member);
-    return member.status() == pb::CLIENT_COMPLETE ||
-           (view_.must_be_replaced(member) && !held_back());
+    return member.status() == pb::CLIENT_COMPLETE || (view_.outdated(member) && !held_back());
   }
 
   bool waited(const state::allocation& member, duration wait) {

@@ -101,6 +101,9 @@ void advance_reviews(turn& now) {
   for (const auto& [id, member] : self.allocations) {
     if (member.placement->deployment_id() == active->id()) shown.allocations.push_back(member);
   }
+  for (const auto& [group, summary] : now.head().summary()) {
+    if (summary.queued() > 0) shown.blocked_groups.insert(group);
+  }
   if (!self.orders.empty()) shown.order = self.orders.front().wanted;
   self.reviewing = {shown.number, active, shown.order.has_value()};
   now.out.to_deployments.emplace_back(active->id(), std::move(shown));

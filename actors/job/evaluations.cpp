@@ -267,8 +267,7 @@ void take(turn& now, evaluation::plan& made) {
   const auto ended = end_attempt(now);
   self.broken_attempts = 0;
   self.paced = made.paced;
-  self.review_due =
-      self.review_due || made.deployment || !made.placed.empty() || !made.edits.empty();
+  self.review_due = true;
   if (now.head().planned_revision() != now.head().revision()) {
     now.edit_head().set_planned_revision(now.head().revision());
   }

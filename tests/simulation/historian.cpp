@@ -115,7 +115,8 @@ void historian::check_pace(const pb::Placement& added) {
     const bool healthy = member.verdict() != nullptr && member.verdict()->healthy();
     // One that an earlier deployment placed and this one updated in place is not a replacement.
     const bool placed_by_it = member.placement->create_index() > version.create_index();
-    if (member.wanted() && !healthy && placed_by_it && is_update(*member.placement)) ++unproven;
+    const bool holds = member.wanted() && member.placement->role() == pb::ROLE_HOLDER;
+    if (holds && !healthy && placed_by_it && is_update(*member.placement)) ++unproven;
   }
   if (unproven > state::find_group(version.job(), added.task_group())->update().max_parallel()) {
     throw violation("invariant 9: more than max_parallel are replaced with " + added.id());

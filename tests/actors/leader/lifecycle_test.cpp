@@ -148,6 +148,27 @@ BOOST_AUTO_TEST_CASE(a_failed_deployment_reverts_to_the_stable_version) {
   BOOST_TEST(allocations().size() == 4U);  // The one that was never replaced is still the same.
 }
 
+BOOST_AUTO_TEST_CASE(any_new_version_gives_a_failed_service_another_start) {
+  run({.group = update("") + no_reschedule});
+  finish(allocations().at(0), true);
+  run({.group = update("max_parallel = 2") + no_reschedule});
+  run_for(2s);
+  BOOST_TEST(running() == words{"0:v1"});
+  BOOST_TEST(deployment()->status() == pb::DEPLOYMENT_SUCCESSFUL);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_deployment_that_waits_for_its_first_room_has_no_deadline) {
+  const auto held = update("") + "disconnect {\nlost_after = \"10s\"\nreplace = false\n}";
+  run({.group = held});
+  run({.id = "huge", .memory = 9000, .group = update("")});
+  switch_off(host);
+  run_for(6s);
+  run({.release = "b", .group = held});
+  run_for(11min);
+  BOOST_TEST(deployment()->status() == pb::DEPLOYMENT_FAILED);
+  BOOST_TEST(deployment("huge")->status() == pb::DEPLOYMENT_RUNNING);
+}
+
 BOOST_AUTO_TEST_CASE(manual_health_waits_for_an_operator) {
   run({.group = update("health_check = \"manual\"")});
   run_for(5s);
