@@ -146,8 +146,14 @@ outcome carry_out(turn& now, force_launch /*order*/) {
   if (!launches_periodically(now)) return fail(fault::invalid, "the job is not periodic");
   if (now.stopped()) return fail(fault::invalid, "the job is stopped");
   const auto stem = periodic_id(now, now.world.now);
+  // This second's child may have been launched and collected already.
+  const auto second = to_nanos(std::chrono::floor<std::chrono::seconds>(now.world.now));
   auto id = stem;
-  while (now.self.children.contains(id)) id = stem + '-' + random_suffix(now);
+  while (now.self.children.contains(id) || (id == stem && now.head().last_launch() == second)) {
+    id = stem + '-' + random_suffix(now);
+  }
+  now.edit_head().set_last_launch(std::max(now.head().last_launch(), second));
+  now.self.next_launch.reset();
   return launch_periodic(now, id);
 }
 

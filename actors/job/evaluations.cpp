@@ -275,7 +275,11 @@ void take(turn& now, evaluation::plan& made) {
   now.out.withdraw = !made.placer_epoch;
   finish_evaluations(now, made, ended);
   for (auto& change : made.edits) now.put(std::move(change.after));
-  for (auto& placement : made.placed) now.put(std::move(placement));
+  for (auto& placement : made.placed) {
+    // One that falls back on an older version may turn out to suit the current one where it is.
+    if (placement.job_revision() != now.head().revision()) now.want_evaluation(cause::deployment);
+    now.put(std::move(placement));
+  }
   schedule_delays(now, std::move(made.delays));
   record_queued(now, made);
 }

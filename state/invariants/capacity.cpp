@@ -21,6 +21,20 @@ void add(usage& total, const usage& more) {
   std::ranges::transform(total, more, total.begin(), std::plus());
 }
 
+// A client ends no allocation before those that it waits for, but their reports may be stored
+// later.
+void infer_endings(std::vector<allocation>& on_node) {
+  std::map<std::string, shared<pb::Observation>> proofs;
+  for (const allocation& each : on_node) {
+    if (!each.finished() || each.status() == pb::CLIENT_LOST) continue;
+    for (const std::string& id : each.placement->waits_for()) proofs[id] = each.observation;
+  }
+  for (allocation& each : on_node) {
+    if (const auto proof = proofs.find(each.id()); proof != proofs.end())
+      each.observation = proof->second;
+  }
+}
+
 // Which allocation starts only after which. A finished one still orders those around it.
 class succession {
  public:
@@ -120,7 +134,8 @@ void check_exclusives(const report& out, const std::vector<allocation>& on_node,
 void check_capacity(const snapshot& records, std::vector<violation>& found) {
   for_each<pb::Node>(records, [&](const pb::Node& node) {
     const report out(found, "node " + node.id());
-    const auto on_node = records.allocations_on(node.id());
+    auto on_node = records.allocations_on(node.id());
+    infer_endings(on_node);
     const succession order(on_node);
     check_amounts(out, node, on_node, order);
     check_exclusives(out, on_node, order);

@@ -290,6 +290,16 @@ BOOST_AUTO_TEST_CASE(a_dispatch_is_checked_and_its_token_outlives_a_restart) {
   BOOST_TEST(children("work") == "0 pending, 1 running, 0 dead");
 }
 
+BOOST_AUTO_TEST_CASE(a_forced_launch_never_reuses_a_collected_childs_name) {
+  run({.id = "tick", .type = "batch", .job = "periodic { cron = \"@yearly\" }"});
+  run_for(1500ms);
+  const auto first = must(order("tick", job::force_launch{})).child_id;
+  finish(allocations(first).at(0));
+  collect_garbage();
+  BOOST_TEST(!head(first));
+  BOOST_TEST(must(order("tick", job::force_launch{})).child_id.starts_with(first + '-'));
+}
+
 BOOST_AUTO_TEST_CASE(each_instant_launches_once_across_restarts) {
   run({.id = "tick", .type = "batch", .job = "periodic { cron = \"*/2 * * * * * *\" }"});
   for (int round = 0; round < 20; ++round) {
