@@ -36,14 +36,17 @@ pb::Deployment new_deployment(const brief& given, entropy& random) {
 std::vector<state::shared<pb::Placement>> to_survey(const brief& given) {
   std::vector<state::shared<pb::Placement>> doubtful;
   if (given.stopped) return doubtful;
-  const bool follows_nodes = state::runs_everywhere(given.current->job().type());
   for (const auto& member : given.allocations) {
-    const bool outdated = member.placement->job_revision() != given.current->revision();
-    if (member.wanted() && of_this_incarnation(given, member) && (follows_nodes || outdated) &&
+    if (member.wanted() && of_this_incarnation(given, member) &&
         state::find_group(given.current->job(), member.placement->task_group()) != nullptr) {
       doubtful.push_back(member.placement);
     }
   }
+  // Those that are up to date go first, as they have first claim under the distinct constraints.
+  const auto outdated = std::ranges::stable_partition(doubtful, [&](const auto& placement) {
+    return placement->job_revision() == given.current->revision();
+  });
+  if (outdated.empty() && !state::runs_everywhere(given.current->job().type())) doubtful.clear();
   return doubtful;
 }
 

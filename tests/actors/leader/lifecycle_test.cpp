@@ -200,6 +200,17 @@ BOOST_AUTO_TEST_CASE(a_new_constraint_moves_only_what_it_must) {
   BOOST_TEST(host.client->running().empty());
 }
 
+BOOST_AUTO_TEST_CASE(adding_distinct_hosts_moves_all_but_one_however_many_evaluations_it_takes) {
+  run({.count = 3, .group = update("")});
+  run_for(2s);
+  add_machine("two");
+  add_machine("three");
+  run({.count = 3, .group = update("") + "constraint { distinct_hosts = true }"});
+  run_for(5s);
+  BOOST_TEST(running() == (words{"0:v1", "1:v1", "2:v1"}));
+  BOOST_TEST(host.client->running().size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(scaling_keeps_the_lowest_indexes_within_bounds) {
   run({.count = 3, .group = "scaling {\nmin = 1\nmax = 4\n}"});
   BOOST_TEST(refusal("web", scale_to(5)) == "count 5 is above the group's maximum of 4");
