@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(integers_are_exact) {
   BOOST_TEST(
       again<pb::NodeCpu>(R"({"cpushares":-9223372036854775807,"TotalCpuCores":4.0,
                                     "ReservableCpuCores":[-1,3e2]})") ==
-      R"({"CPUShares":-9223372036854775807,"TotalCPUCores":4,"ReservableCPUCores":[-1,300]})");
+      R"({"CpuShares":-9223372036854775807,"TotalCpuCores":4,"ReservableCpuCores":[-1,300]})");
   for (const auto* bad : {"2147483648", "1.5", "\"1\"", "true", "[]", "1e300"}) {
     BOOST_TEST(has(refusal<pb::Port>(fmt::format(R"({{"To":{}}})", bad)), "To: expected a whole"));
   }

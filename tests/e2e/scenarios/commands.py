@@ -118,7 +118,8 @@ def prefixes_ask_first(lab: Lab) -> None:
 def drain_is_followed_and_cancelled(lab: Lab) -> None:
     """A drain that waits for batch work can be watched, and called off."""
     [client] = lab.up()
-    lab.run(job("long", group(task()), type="batch"))
+    # Without the delay it could be gone before the CLI first looks.
+    lab.run(job("long", group(task(shutdown_delay="3s")), type="batch"))
     lab.running("long")
     node = lab.node(client)["ID"]
     follower = lab.spawn("node", "drain", "-enable", "-no-deadline", node)
