@@ -59,6 +59,10 @@ const source& diagnostics::add_file(std::string_view name, std::string_view text
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     reject({}, "{:?} is saved as UTF-16: save it as UTF-8", name);
   }
+  // A comment at its start would otherwise swallow the whole file.
+  if (std::ranges::count(text, '\r') > 1 && text.find('\n') == std::string_view::npos) {
+    reject({}, "{:?} ends its lines with CR alone: save it with LF or CRLF", name);
+  }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   source& file = files_.emplace_back();
   file.name = name;

@@ -221,6 +221,12 @@ BOOST_AUTO_TEST_CASE(files_as_people_save_them_give_the_same_job) {
                     json::encode(value_of(parse(clean)).job));
 }
 
+BOOST_AUTO_TEST_CASE(lines_that_end_with_cr_alone_are_refused_by_name) {
+  const auto parsed = parse("# A comment\rjob \"j\" {}\r");
+  BOOST_REQUIRE(!parsed);
+  BOOST_TEST(parsed.error().message.find("CR alone") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(hcl1_needs_its_flag) {
   const std::string older = R"(job "j" { type = "batch", priority = 0x10
     meta { "a.b" = "$${x} ${f("y")}\n" }
