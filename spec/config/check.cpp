@@ -54,6 +54,8 @@ void check_server(const pb::AgentConfig::Server& server, findings& found) {
   if (server.has_default_scheduler_config()) {
     found.require_one_of("scheduler_algorithm",
                          server.default_scheduler_config().scheduler_algorithm(), "binpack spread");
+    found.require(!server.default_scheduler_config().pause_eval_broker(),
+                  "pause_eval_broker is not supported: Troupe has no broker to pause");
   }
 }
 

@@ -41,8 +41,6 @@ struct surroundings {
       if (head.purged() || head.parent_id().empty()) return;
       ++children[{{head.namespace_(), head.parent_id()}, head.parent_incarnation(), head.status()}];
     });
-    const auto config = records.scheduler_config();
-    paused = config && config->pause_eval_broker();
   }
 
   std::int64_t children_of(const pb::JobHead& head, pb::JobStatus status) const {
@@ -52,7 +50,6 @@ struct surroundings {
 
   std::map<std::string, pb::NodeStatus> nodes;
   std::map<std::tuple<job_key, std::uint64_t, pb::JobStatus>, std::int64_t> children;
-  bool paused = false;
 };
 
 struct job_check {
@@ -70,7 +67,7 @@ struct job_check {
   }
 
   void when_settled(const surroundings& around) const {
-    if (!around.paused) waits();
+    waits();
     for (const allocation& each : allocations) {
       node(each, around);
       if (head->status() == pb::JOB_DEAD && each.wanted() && !each.finished()) {

@@ -113,6 +113,9 @@ BOOST_AUTO_TEST_CASE(faults_are_named) {
           {"server { heartbeat_grace = \"soon\" }",
            "agent.hcl:1:28: error: \"soon\" is not a duration"},
           {"server { enabled = true }", "add bootstrap_expect = 1"},
+          {"server {\nenabled = true\nbootstrap_expect = 1\n"
+           "default_scheduler_config { pause_eval_broker = true }\n}",
+           "pause_eval_broker is not supported"},
           {"client { enabled = true }", "set data_dir"},
           {"client { enabled = true }", "add servers ="},
           {a_server + "server { job_gc_threshold = \"-1s\" }", "server: job_gc_threshold is -1s"},
