@@ -26,7 +26,6 @@ pb::Deployment new_deployment(const brief& given, entropy& random) {
   record.set_job_id(given.job.id);
   record.set_job_version(given.current->job().version());
   record.set_job_revision(given.current->revision());
-  record.set_job_spec_modify_index(given.current->create_index());
   record.set_eval_priority(given.current->job().priority());
   return record;
 }

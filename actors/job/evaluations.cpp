@@ -44,9 +44,13 @@ bool is_current(const turn& now, const std::string& key) {
   return now.self.evaluating && now.self.evaluating->key == key;
 }
 
+void dismiss(turn& now, const std::string& key) {
+  now.out.to_evaluations.emplace_back(key, evaluation::dismiss{});
+}
+
 attempt end_attempt(turn& now) {
   auto ended = std::exchange(now.self.evaluating, std::nullopt).value();
-  now.out.to_evaluations.emplace_back(ended.key, evaluation::dismiss{});
+  dismiss(now, ended.key);
   return ended;
 }
 
@@ -85,8 +89,7 @@ void schedule_delays(turn& now, std::vector<evaluation::delay> delays) {
   for (const auto& [id, until] : delays) {
     const auto member = self.allocations.find(id);
     if (member == self.allocations.end()) continue;
-    auto next = *member->second.placement;
-    const auto known = self.open_evaluations.find(next.followup_eval_id());
+    const auto known = self.open_evaluations.find(member->second.placement->followup_eval_id());
     if (known != self.open_evaluations.end()) {
       const auto lateness = from_nanos(known->second->wait_until()) - until;
       if (lateness >= 0s && lateness <= delay_window) {
@@ -100,6 +103,7 @@ void schedule_delays(turn& now, std::vector<evaluation::delay> delays) {
                 until};
     }
     awaited.insert(window->first);
+    auto next = *member->second.placement;
     next.set_followup_eval_id(window->first);
     now.put(std::move(next));
   }
@@ -258,10 +262,7 @@ void advance_evaluations(turn& now) {
 
 void take(turn& now, evaluation::plan& made) {
   auto& self = now.self;
-  if (!is_current(now, made.evaluation)) {
-    now.out.to_evaluations.emplace_back(made.evaluation, evaluation::dismiss{});
-    return;
-  }
+  if (!is_current(now, made.evaluation)) return dismiss(now, made.evaluation);
   if (!applies(now, made)) return retry(now);
 
   const auto ended = end_attempt(now);
@@ -286,14 +287,11 @@ void take(turn& now, evaluation::plan& made) {
 
 void take(turn& now, const grants_expired& event) {
   if (is_current(now, event.evaluation)) return retry(now);
-  now.out.to_evaluations.emplace_back(event.evaluation, evaluation::dismiss{});
+  dismiss(now, event.evaluation);
 }
 
 void take(turn& now, const evaluation_waiting& event) {
-  if (!is_current(now, event.evaluation)) {
-    now.out.to_evaluations.emplace_back(event.evaluation, evaluation::dismiss{});
-    return;
-  }
+  if (!is_current(now, event.evaluation)) return dismiss(now, event.evaluation);
   if (!event.broken) return;
   if (++now.self.broken_attempts < attempts_before_failing) return retry(now);
   now.self.broken_attempts = 0;
