@@ -1,27 +1,23 @@
 #include "actors/client/client.hpp"
 
-#include <spdlog/spdlog.h>
+#include <algorithm>
 
 #include "actors/client/gather.hpp"
+#include "actors/client/launch.hpp"
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
+#include "actors/client/task_drivers.hpp"
 #include "drivers/base/signals.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/files/ephemeral_disk.hpp"
 #include "drivers/host/fingerprint.hpp"
 #include "drivers/host/usage.hpp"
-#include "drivers/raw_exec/raw_exec.hpp"
 
 namespace troupe::client {
 namespace {
 
 namespace fs = std::filesystem;
 using drivers::allocation_folder;
-
-double core_mhz(const pb::Node& node) {
-  const auto& cpu = node.node_resources().cpu();
-  return static_cast<double>(cpu.cpu_shares()) / std::max(cpu.total_cpu_cores(), 1);
-}
 
 void add_usage(pb::ResourceUsage& total, const pb::ResourceUsage& part) {
   auto& memory = *total.mutable_memory_stats();
@@ -55,6 +51,8 @@ class running_client final : public client {
     home_->task_runners = task_runner::supervise(home_);
     home_->allocation_runners = allocation_runner::supervise(home_);
     home_->coordinator = coordinator::supervise(home_);
+    hire_staff(home_);
+    follow_drivers(*home_);
     home_->coordinator->wake(coordinator::key);
   }
   running_client(const running_client&) = delete;
@@ -89,9 +87,18 @@ class running_client final : public client {
     const auto own = find(id);
     if (!own) return fail(own);
     std::vector<wait> all;
-    if (const auto& waiting = (*own)->waiting) all.push_back(*waiting);
+    const auto add = [&](const std::optional<wait>& waiting) {
+      if (waiting && std::ranges::none_of(all, [&](const wait& other) {
+            return other.task == waiting->task && other.reason == waiting->reason;
+          })) {
+        all.push_back(*waiting);
+      }
+    };
+    for (const auto& [kind, given] : (*own)->provided) add(given.waiting);
+    add((*own)->waiting);
     for (const auto& [name, task] : (*own)->tasks) {
-      if (task.waiting) all.push_back(*task.waiting);
+      for (const auto& [kind, given] : task.provided) add(given.waiting);
+      add(task.waiting);
     }
     return all;
   }
@@ -149,9 +156,7 @@ class running_client final : public client {
       done(sum_up(*parts, system.now()));
     });
     for (const auto* one : tasks) {
-      const drivers::run_id run{.allocation = id,
-                                .task = one->name(),
-                                .number = (*own)->task(one->name()).record().run()};
+      const auto run = current_run(**own, one->name());
       home_->driver_for(*one)->stats(run, drivers::deadline_in(task_runner::driver_deadline),
                                      [&part = (*parts)[one->name()], measured](auto usage) {
                                        if (usage) part = std::move(*usage);
@@ -183,6 +188,15 @@ class running_client final : public client {
     }
   }
 
+  void exec(const std::string& id, const std::string& task, drivers::command asked,
+            runtime::reply<std::shared_ptr<drivers::running_command>> started) override {
+    if (const auto own = find(id, task)) {
+      run_command(*home_, *own, task, std::move(asked), started);
+    } else {
+      started(fail(own));
+    }
+  }
+
   void restart(const std::string& id, const std::string& task, bool all_tasks,
                runtime::reply<void> done) override {
     home_->allocation_runners->send(
@@ -208,7 +222,9 @@ class running_client final : public client {
   }
 
   std::vector<std::shared_ptr<runtime::roster>> rosters() const override {
-    return {home_->coordinator, home_->allocation_runners, home_->task_runners};
+    auto all = home_->attendants.rosters();
+    all.insert(all.begin(), {home_->coordinator, home_->allocation_runners, home_->task_runners});
+    return all;
   }
 
  private:
@@ -263,25 +279,16 @@ result<> make_folder(const fs::path& path, mode_t mode) {
   return {};
 }
 
-void offer(pb::Node& node, const std::string& name, const drivers::driver& driver, instant now) {
-  auto& info = (*node.mutable_drivers())[name];
-  info = driver.fingerprint();
-  info.set_update_time(to_nanos(now));
-  (*node.mutable_attributes())["driver." + name] = std::string("1");
-  if (!info.healthy())
-    spdlog::error("the {} driver is unhealthy: {}", name, info.health_description());
-}
-
 }  // namespace
 
 result<std::unique_ptr<client>> client::open(runtime::system& system, settings configured,
-                                             disk_source* disks) {
+                                             disk_source* disks,
+                                             std::shared_ptr<drivers::http::peer> servers) {
   if (const auto checked = check_options(configured); !checked) return fail(checked);
-  const auto runs_folder = configured.state_dir / "runs";
   // Tasks of any user must reach their own folders, without seeing the names of others.
   const auto made = make_folder(configured.alloc_dir, 0711)
                         .and_then([&] { return make_folder(configured.state_dir, 0700); })
-                        .and_then([&] { return make_folder(runs_folder, 0700); });
+                        .and_then([&] { return make_folder(configured.state_dir / "runs", 0700); });
   if (!made) return fail(made);
   auto allocations = drivers::folder::open(configured.alloc_dir);
   if (!allocations) return fail(allocations);
@@ -291,21 +298,22 @@ result<std::unique_ptr<client>> client::open(runtime::system& system, settings c
   if (!book) return fail(book);
   auto node = describe_node(configured, *(*book)->node());
   if (!node) return fail(node);
-  auto raw_exec = drivers::make_raw_exec({.runs_folder = runs_folder, .core_mhz = core_mhz(*node)});
-  if (!raw_exec) return fail(raw_exec);
-  if (is_enabled(configured, "raw_exec")) offer(*node, "raw_exec", **raw_exec, system.now());
+  auto task_drivers = make_drivers(configured, *node);
+  if (!task_drivers) return fail(task_drivers);
+  offer_drivers(*node, configured, *task_drivers, system.now());
 
   return std::make_unique<running_client>(std::shared_ptr<premises>(
       new premises{.system = system,
                    .configured = configured,
                    .disks = disks,
+                   .servers = std::move(servers),
                    .boot_id = drivers::boot_id(),
                    .allocations = std::move(*allocations),
                    .policy = task_policy_of(configured),
                    .book = std::move(*book),
                    .node = std::make_shared<const pb::Node>(std::move(*node)),
                    .talk = session(configured.region),
-                   .task_drivers = {{"raw_exec", std::move(*raw_exec)}}}));
+                   .task_drivers = std::move(*task_drivers)}));
 }
 
 }  // namespace troupe::client

@@ -18,6 +18,8 @@
 #include "actors/runtime/reply.hpp"
 #include "actors/runtime/system.hpp"
 #include "drivers/files/allocation_folder.hpp"
+#include "drivers/http/peer.hpp"
+#include "drivers/task/command.hpp"
 #include "drivers/views.pb.h"
 #include "state/base/result.hpp"
 
@@ -33,8 +35,9 @@ class client : public link {
  public:
   // Loads the node's state, fingerprints the machine and adopts what still runs. `system` and
   // `disks` must outlive the client. With no `disks`, nothing migrates from other nodes.
-  static result<std::unique_ptr<client>> open(runtime::system& system, settings configured,
-                                              disk_source* disks);
+  static result<std::unique_ptr<client>> open(
+      runtime::system& system, settings configured, disk_source* disks,
+      std::shared_ptr<drivers::http::peer> servers = nullptr);
 
   virtual const std::string& node_id() const = 0;
   // As it was last sent to the servers, secret_id included.
@@ -72,6 +75,9 @@ class client : public link {
                                 runtime::reply<pb::AllocationUsage> done) = 0;
   virtual void signal(const std::string& id, const std::string& task, const std::string& name,
                       runtime::reply<void> done) = 0;
+  // The command's own callbacks are called only once it has started.
+  virtual void exec(const std::string& id, const std::string& task, drivers::command asked,
+                    runtime::reply<std::shared_ptr<drivers::running_command>> started) = 0;
   // With `all_tasks`, finished lifecycle hooks run again too.
   virtual void restart(const std::string& id, const std::string& task, bool all_tasks,
                        runtime::reply<void> done) = 0;

@@ -10,6 +10,18 @@ const task_entry& entry::task(const std::string& name) const {
   return found != tasks.end() ? found->second : untouched;
 }
 
+const std::string& entry::note(const std::string& key) const {
+  static const std::string none;
+  return notes && notes->contains(key) ? notes->at(key) : none;
+}
+
+void entry::set_note(const std::string& key, const std::string& bytes) {
+  auto all = notes ? *notes : std::map<std::string, std::string>();
+  all.erase(key);
+  if (!bytes.empty()) all.emplace(key, bytes);
+  notes = all.empty() ? nullptr : std::make_shared<const decltype(all)>(std::move(all));
+}
+
 const pb::Task* entry::find_task(const std::string& name) const {
   for (const auto& task : group().tasks()) {
     if (task.name() == name) return &task;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "actors/client/attendants/duty.hpp"
 #include "actors/client/local.pb.h"
 #include "actors/client/wait.hpp"
 #include "state/records.hpp"
@@ -30,14 +31,20 @@ struct order {
 
 struct task_entry {
   shared<pb::LocalTask> stored;
+  shared<pb::LocalDemands> stored_demands;
 
   // The rest is worked out again after a restart.
   order ordered;
-  bool adopted = false;  // `stored` has been checked against what really runs.
+  bool adopted = false;     // `stored` has been checked against what really runs.
+  bool has_folder = false;  // For the run that is being prepared.
   std::optional<wait> waiting;
+  provisions provided;
 
   const pb::LocalTask& record() const {
     return stored ? *stored : pb::LocalTask::default_instance();
+  }
+  const pb::LocalDemands& demands() const {
+    return stored_demands ? *stored_demands : pb::LocalDemands::default_instance();
   }
 };
 
@@ -47,7 +54,17 @@ struct entry {
   shared<pb::LocalProgress> stored_progress;
   std::uint64_t receipted = 0;
   std::map<std::string, task_entry> tasks;
+  shared<std::map<std::string, std::string>> notes;  // The attendants'. Null if there are none.
+
+  // The rest is worked out again after a restart.
   std::optional<wait> waiting;
+  bool cleared = false;  // No predecessor is in its way, so its attendants may begin.
+  provisions provided;
+  shared<drivers::group_network> network;
+
+  const std::string& note(const std::string& key) const;
+  // An empty note is none.
+  void set_note(const std::string& key, const std::string& bytes);
 
   const pb::Placement& placement() const { return assignment->placement(); }
   const pb::TaskGroup& group() const {

@@ -35,6 +35,9 @@ entry entry_from(pb::LocalAllocation stored) {
                .stored_progress = share(*stored.mutable_progress()),
                .receipted = stored.receipted()};
   for (auto& [name, task] : *stored.mutable_tasks()) loaded.tasks[name].stored = share(task);
+  for (auto& [name, all] : *stored.mutable_demands())
+    loaded.tasks[name].stored_demands = share(all);
+  for (const auto& [key, bytes] : stored.notes()) loaded.set_note(key, bytes);
   return loaded;
 }
 
@@ -43,15 +46,21 @@ pb::LocalAllocation record_of(const entry& known) {
   *stored.mutable_assignment() = *known.assignment;
   *stored.mutable_progress() = known.progress();
   stored.set_receipted(known.receipted);
-  for (const auto& [name, task] : known.tasks) (*stored.mutable_tasks())[name] = task.record();
+  for (const auto& [name, task] : known.tasks) {
+    (*stored.mutable_tasks())[name] = task.record();
+    if (task.stored_demands) (*stored.mutable_demands())[name] = task.demands();
+  }
+  if (known.notes) stored.mutable_notes()->insert(known.notes->begin(), known.notes->end());
   return stored;
 }
 
 bool stores_the_same(const entry& before, const entry& after) {
   return before.assignment == after.assignment && before.job == after.job &&
          before.stored_progress == after.stored_progress && before.receipted == after.receipted &&
-         std::ranges::all_of(after.tasks, [&](const auto& task) {
-           return before.task(task.first).stored == task.second.stored;
+         before.notes == after.notes && std::ranges::all_of(after.tasks, [&](const auto& task) {
+           const auto& earlier = before.task(task.first);
+           return earlier.stored == task.second.stored &&
+                  earlier.stored_demands == task.second.stored_demands;
          });
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "actors/client/allocation_runner/protocol.hpp"
+#include "actors/client/attendants/staff.hpp"
 #include "actors/client/coordinator/protocol.hpp"
 #include "actors/client/disk_source.hpp"
 #include "actors/client/ledger.hpp"
@@ -14,6 +15,7 @@
 #include "actors/client/task_runner/protocol.hpp"
 #include "actors/runtime/system.hpp"
 #include "drivers/base/workers.hpp"
+#include "drivers/http/peer.hpp"
 #include "drivers/task/setup.hpp"
 
 namespace troupe::client {
@@ -23,6 +25,7 @@ struct premises {
   runtime::system& system;
   const settings configured;
   disk_source* const disks;
+  const std::shared_ptr<drivers::http::peer> servers;  // Their API. Null in some tests.
   const std::string boot_id;
   const drivers::folder allocations;
   const drivers::task_policy policy;
@@ -31,12 +34,14 @@ struct premises {
   std::atomic<shared<pb::Node>> node;
   std::atomic<bool> welcomed = false;
   std::atomic<bool> informed = false;  // Since the client started, whatever has happened since.
+  std::atomic<bool> builtin_services = false;  // As the servers last said.
   coordinator::inbox inbox;
   session talk;  // Only for the client actor.
 
   std::shared_ptr<runtime::directory<coordinator::message>> coordinator;
   std::shared_ptr<runtime::directory<allocation_runner::message>> allocation_runners;
   std::shared_ptr<runtime::directory<task_runner::message>> task_runners;
+  staff attendants;
 
   // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
   drivers::workers setups{8};
@@ -46,6 +51,10 @@ struct premises {
 
   void tell_coordinator(coordinator::news added) {
     if (inbox.add(std::move(added))) coordinator->send(coordinator::key, coordinator::look{});
+  }
+  // For what is found out later, such as Consul's version. The servers hear of a real change.
+  void revise_node(std::function<void(pb::Node&)> change) {
+    tell_coordinator(coordinator::node_revised{std::move(change)});
   }
   // Null if this build has no such driver.
   drivers::driver* driver_for(const pb::Task& task) const {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "drivers/host/settings.hpp"
+#include "spec/config/agent.pb.h"
 #include "state/base/time.hpp"
 #include "state/schema/records.pb.h"
 
@@ -42,6 +43,9 @@ struct settings {
   std::optional<pb::DrainStrategy> drain_on_shutdown;
   // How long a new allocation waits for its predecessor's data from another node.
   duration migrate_deadline = std::chrono::minutes(10);
+
+  // The whole config, from which drivers and attendants read their own blocks.
+  pb::AgentConfig agent;
 };
 
 }  // namespace troupe::client

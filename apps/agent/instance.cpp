@@ -4,6 +4,7 @@
 
 #include "apps/agent/settings.hpp"
 #include "net/gateway/gateway.hpp"
+#include "net/rpc/server_peer.hpp"
 #include "spec/config/endpoint.hpp"
 
 namespace troupe::agent {
@@ -88,13 +89,14 @@ result<> instance::open_client() {
   std::vector<std::shared_ptr<rpc::channel>> channels;
   for (const auto& server : servers) channels.push_back(transport_.connect(server));
   uplink_ = std::make_shared<rpc::uplink>(actors_, std::move(channels));
-  disks_ = std::make_unique<rpc::disk_fetcher>(
-      actors_, [link = std::weak_ptr(uplink_)](auto asked, auto out) {
-        if (const auto open = link.lock()) open->forward(std::move(asked), std::move(out));
-      });
+  const auto forward = [link = std::weak_ptr(uplink_)](auto asked, auto out) {
+    if (const auto open = link.lock()) open->forward(std::move(asked), std::move(out));
+  };
+  disks_ = std::make_unique<rpc::disk_fetcher>(actors_, forward);
   auto settings = client_settings(config);
   if (!settings) return fail(settings);
-  auto client = client::client::open(actors_, std::move(*settings), disks_.get());
+  auto client = client::client::open(actors_, std::move(*settings), disks_.get(),
+                                     rpc::make_server_peer(actors_, forward));
   if (!client) return fail(client);
   client_ = std::move(*client);
   gateway_.client = client_.get();

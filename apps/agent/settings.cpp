@@ -78,7 +78,8 @@ result<client::settings> client_settings(const pb::AgentConfig& config) {
                           .gc_interval = duration(client.gc_interval()),
                           .gc_max_allocs = client.gc_max_allocs(),
                           .gc_disk_usage_threshold = client.gc_disk_usage_threshold(),
-                          .gc_inode_usage_threshold = client.gc_inode_usage_threshold()};
+                          .gc_inode_usage_threshold = client.gc_inode_usage_threshold(),
+                          .agent = config};
   if (client.has_drain_on_shutdown())
     chosen.drain_on_shutdown = drain_strategy(client.drain_on_shutdown());
   return chosen;

@@ -3,14 +3,14 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 
-#include "drivers/base/account.hpp"
 #include "drivers/base/watcher.hpp"
+#include "drivers/task/command.hpp"
+#include "drivers/task/launch.hpp"
 #include "drivers/views.pb.h"
 #include "state/base/result.hpp"
 #include "state/base/time.hpp"
@@ -25,18 +25,10 @@ struct run_id {
   std::uint64_t number = 0;
 };
 
-// A task whose folder is ready and whose text has been interpolated.
-struct launch {
-  google::protobuf::Struct config;
-  std::map<std::string, std::string> environment;
-  std::optional<account> user;
-  std::filesystem::path allocation_folder;
-  pb::LogConfig logs;
-};
-
 enum class run_phase : std::uint8_t {
-  absent,   // The driver has no trace of it.
-  refused,  // It could not be started, and nothing of it runs.
+  absent,    // The driver has no trace of it.
+  refused,   // It could not be started, and nothing of it runs.
+  starting,  // A slow step of its start is under way, such as a pull.
   running,
   exited,  // Nothing of it runs, and its output is in its logs.
 };
@@ -47,8 +39,13 @@ struct run_state {
   instant finished_at;
   int exit_code = 0;
   int signal = 0;
-  std::string message;       // Why it was refused, or why its exit status is not known.
+  std::string message;       // Why it was refused, what its start waits for, or how it ended.
   bool recoverable = false;  // Whether trying again may get past the refusal.
+  bool out_of_memory = false;
+  // Where it is reached, if not on the node's own addresses, and whether to advertise that.
+  std::string address;
+  std::map<std::string, int> port_map;
+  bool advertise_address = false;
 };
 
 template <class T>
@@ -64,10 +61,18 @@ class driver {
   // Ends the driver's threads, so that no call is answered from now on. Tasks keep running.
   virtual void close() = 0;
   virtual pb::DriverInfo fingerprint() const = 0;
+  // Has `changed` called, on any thread, whenever the fingerprint may have changed.
+  virtual void watch_fingerprint(const std::function<void()>& /*changed*/) {}
+  virtual isolation isolates() const { return isolation::none; }
 
   // Starts the run unless it has been started before. The task's earlier run must have ended.
   virtual void start(run_id run, launch given, deadline limit, callback<run_state> done) = 0;
   virtual void adopt(run_id run, deadline limit, callback<run_state> done) = 0;
+  // For a run that is `starting`: answers when its start has an outcome or news, or at the
+  // deadline. A `stop` calls the start off, and the run is then absent.
+  virtual void follow(run_id run, deadline limit, callback<run_state> done) {
+    adopt(std::move(run), limit, std::move(done));
+  }
   // Answers when the run is no longer running. The deadline is for finding it.
   virtual void wait(run_id run, deadline limit, callback<run_state> done) = 0;
   virtual void signal(run_id run, int number, deadline limit, callback<void> done) = 0;
@@ -75,6 +80,11 @@ class driver {
   virtual void stop(run_id run, int number, duration grace, deadline limit,
                     callback<void> done) = 0;
   virtual void stats(run_id run, deadline limit, callback<pb::ResourceUsage> done) = 0;
+  // Runs a command as the task, with its view of the node. The deadline is for its start.
+  virtual void exec(run_id /*run*/, launch /*given*/, command /*asked*/, deadline /*limit*/,
+                    callback<std::shared_ptr<running_command>> done) {
+    done(fail(fault::invalid, "this driver cannot run commands in its tasks"));
+  }
   // Forgets the task, whose run has ended.
   virtual void destroy(run_id run, deadline limit, callback<void> done) = 0;
 };

@@ -43,7 +43,7 @@ std::string dotted(std::string_view name) {
 
 std::optional<std::string> look_up(std::string_view name, const task_context& context,
                                    const variables& environment) {
-  const auto& node = context.node;
+  const auto& node = *context.node;
   if (name == "node.unique.id") return node.id();
   if (name == "node.unique.name") return node.name();
   if (name == "node.datacenter") return node.datacenter();
@@ -83,7 +83,10 @@ class environment_builder {
     add_limits();
     add_ports();
     add_meta();
+    // First so that `env` can refer to them, and last so that they win.
+    add_provided();
     add_own();
+    add_provided();
     return std::move(built_);
   }
 
@@ -94,28 +97,30 @@ class environment_builder {
   }
 
   void add_identity() {
-    const auto& placement = context_.placement;
-    const auto task_folder = context_.allocation_folder / context_.task.name();
-    set("ALLOC_DIR", (context_.allocation_folder / "alloc").native());
+    const auto& placement = *context_.placement;
+    const bool on_host = context_.isolated == isolation::none;
+    const auto top = on_host ? context_.allocation_folder : "/";
+    const auto task_folder = on_host ? top / context_.task->name() : top;
+    set("ALLOC_DIR", (top / "alloc").native());
     set("TASK_DIR", (task_folder / "local").native());
     set("SECRETS_DIR", (task_folder / "secrets").native());
     set("ALLOC_ID", placement.id());
     set("SHORT_ALLOC_ID", placement.id().substr(0, 8));
     set("ALLOC_NAME", state::name_of(placement));
     set("ALLOC_INDEX", placement.index());
-    set("TASK_NAME", context_.task.name());
+    set("TASK_NAME", context_.task->name());
     set("GROUP_NAME", placement.task_group());
     set("JOB_ID", placement.job_id());
-    set("JOB_NAME", context_.job.name());
-    if (!context_.job.parent_id().empty()) set("JOB_PARENT_ID", context_.job.parent_id());
+    set("JOB_NAME", context_.job->name());
+    if (!context_.job->parent_id().empty()) set("JOB_PARENT_ID", context_.job->parent_id());
     set("NAMESPACE", placement.namespace_());
-    set("DC", context_.node.datacenter());
+    set("DC", context_.node->datacenter());
     set("REGION", context_.region);
   }
 
   void add_limits() {
-    for (const auto& granted : context_.placement.resources().tasks()) {
-      if (granted.name() != context_.task.name()) continue;
+    for (const auto& granted : context_.placement->resources().tasks()) {
+      if (granted.name() != context_.task->name()) continue;
       set("CPU_LIMIT", granted.cpu());
       set("MEMORY_LIMIT", granted.memory_mb());
       if (granted.memory_max_mb() > 0) set("MEMORY_MAX_LIMIT", granted.memory_max_mb());
@@ -125,8 +130,8 @@ class environment_builder {
   }
 
   void add_ports() {
-    for (const auto& port : context_.placement.resources().ports()) {
-      const bool own = port.task().empty() || port.task() == context_.task.name();
+    for (const auto& port : context_.placement->resources().ports()) {
+      const bool own = port.task().empty() || port.task() == context_.task->name();
       const auto label = own ? port.label() : fmt::format("{}_{}", port.task(), port.label());
       const auto& ip = port.host_ip();
       const auto address = ip.find(':') == std::string::npos
@@ -146,8 +151,10 @@ class environment_builder {
 
   void add_meta() {
     variables merged;
-    for (const auto& optional : context_.job.parameterized().meta_optional()) merged[optional] = "";
-    for (const auto* meta : {&context_.job.meta(), &context_.group.meta(), &context_.task.meta()}) {
+    for (const auto& optional : context_.job->parameterized().meta_optional())
+      merged[optional] = "";
+    for (const auto* meta :
+         {&context_.job->meta(), &context_.group->meta(), &context_.task->meta()}) {
       for (const auto& [key, value] : *meta) merged[key] = value;
     }
     for (auto& [key, value] : merged) value = drivers::interpolate(value, context_, built_);
@@ -156,8 +163,12 @@ class environment_builder {
     for (const auto& [key, value] : merged) set("META_" + key, value);
   }
 
+  void add_provided() {
+    for (const auto& [name, value] : context_.provided) built_[name] = value;
+  }
+
   void add_own() {
-    variables own(context_.task.env().begin(), context_.task.env().end());
+    variables own(context_.task->env().begin(), context_.task->env().end());
     for (auto& [key, value] : own) value = drivers::interpolate(value, context_, built_);
     for (auto& [key, value] : own) {
       built_[variable_name(drivers::interpolate(key, context_, built_))] = std::move(value);

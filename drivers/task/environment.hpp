@@ -2,27 +2,28 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "state/schema/records.pb.h"
+#include "drivers/task/launch.hpp"
 
 namespace troupe::drivers {
 
-using variables = std::map<std::string, std::string>;
-
 struct task_context {
-  const pb::Node& node;
-  const std::string& region;
-  const pb::Placement& placement;
-  const pb::Job& job;
-  const pb::TaskGroup& group;
-  const pb::Task& task;
+  state::shared<pb::Node> node;
+  std::string region;
+  state::shared<pb::Placement> placement;
+  state::shared<pb::Job> job;
+  state::shared<pb::TaskGroup> group;
+  state::shared<pb::Task> task;
   std::filesystem::path allocation_folder;
+  isolation isolated = isolation::none;
+  state::shared<group_network> network;
+  variables provided;  // Such as tokens, and what templates give.
 };
 
-// `inherited` from the agent, under Nomad's NOMAD_* variables, under the task's own `env`.
+// `inherited` from the agent, under Nomad's NOMAD_* variables, under the task's own `env`, under
+// what is provided.
 variables task_environment(const task_context& context, variables inherited);
 
 // Replaces ${NAME}, ${node.*}, ${attr.*} and ${meta.*}, also in the form ${env["NAME"]}. An unknown

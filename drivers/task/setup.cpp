@@ -7,9 +7,11 @@
 namespace troupe::drivers {
 namespace {
 
-result<std::optional<account>> account_for(const pb::Task& task, const task_policy& policy) {
-  if (task.user().empty()) return std::nullopt;
-  auto found = find_account(task.user());
+result<std::optional<account>> account_for(const task_context& context, const task_policy& policy) {
+  const auto& task = *context.task;
+  if (context.isolated == isolation::image) return std::nullopt;
+  if (task.user().empty() && context.isolated == isolation::none) return std::nullopt;
+  auto found = find_account(task.user().empty() ? "nobody" : task.user());
   if (!found) return fail(found);
   if (policy.user_checked_drivers.contains(task.driver()) &&
       policy.denied_users.contains(found->name)) {
@@ -24,11 +26,48 @@ result<std::optional<account>> account_for(const pb::Task& task, const task_poli
 
 result<> write_payload(const folder& local, const task_context& context,
                        std::optional<owner> given) {
-  const auto& name = context.task.dispatch_payload().file();
-  if (name.empty() || context.job.payload().empty()) return {};
+  const auto& name = context.task->dispatch_payload().file();
+  if (name.empty() || context.job->payload().empty()) return {};
   const auto file = local.create(name, 0644, given);
   if (!file) return fail(file);
-  return write_all(*file, context.job.payload());
+  return write_all(*file, context.job->payload());
+}
+
+std::optional<pb::DnsConfig> dns_of(const task_context& context, const variables& environment) {
+  for (const auto& network : context.group->networks()) {
+    if (!network.has_dns()) continue;
+    auto dns = network.dns();
+    for (auto* list : {dns.mutable_servers(), dns.mutable_searches(), dns.mutable_options()}) {
+      for (auto& item : *list) item = interpolate(item, context, environment);
+    }
+    return dns;
+  }
+  return std::nullopt;
+}
+
+result<std::vector<host_mount>> volumes_of(const task_context& context,
+                                           const variables& environment) {
+  std::vector<host_mount> mounts;
+  for (const auto& wanted : context.task->volume_mounts()) {
+    const auto name = interpolate(wanted.volume(), context, environment);
+    const auto request = context.group->volumes().find(name);
+    if (request == context.group->volumes().end()) {
+      return fail(fault::invalid, "its group has no volume \"{}\"", name);
+    }
+    auto source = request->second.source();
+    if (request->second.per_alloc()) source += fmt::format("[{}]", context.placement->index());
+    const auto volume = context.node->host_volumes().find(source);
+    if (volume == context.node->host_volumes().end()) {
+      return fail(fault::invalid, "this node has no host volume \"{}\"", source);
+    }
+    mounts.push_back({.source = volume->second.path(),
+                      .destination = interpolate(wanted.destination(), context, environment),
+                      .read_only = wanted.read_only() || request->second.read_only() ||
+                                   volume->second.read_only(),
+                      .propagation = wanted.propagation_mode(),
+                      .selinux_label = wanted.selinux_label()});
+  }
+  return mounts;
 }
 
 }  // namespace
@@ -48,31 +87,52 @@ variables inheritable_environment(const std::set<std::string>& denied) {
   return inherited;
 }
 
-result<launch> set_up_task(const folder& all, const task_context& context,
+result<> make_task_folders(const folder& all, const task_context& context,
                            const task_policy& policy) {
-  auto user = account_for(context.task, policy);
+  const auto given = owner_of(context, policy);
+  if (!given) return fail(given);
+  const auto shared = allocation_folder::make(all, context.placement->id());
+  if (!shared) return fail(shared);
+  const auto local = shared->make_task(context.task->name(), *given);
+  if (!local) return fail(local);
+  return write_payload(*local, context, *given);
+}
+
+result<std::optional<owner>> owner_of(const task_context& context, const task_policy& policy) {
+  return account_for(context, policy).map([](const auto& user) -> std::optional<owner> {
+    if (!user || geteuid() != 0) return std::nullopt;
+    return owner{.user = user->user, .group = user->group};
+  });
+}
+
+result<launch> describe_launch(const task_context& context, const task_policy& policy) {
+  auto user = account_for(context, policy);
   if (!user) return fail(user);
-  auto inherited = policy.inherited;
-  std::optional<owner> given;
+  auto inherited = context.isolated == isolation::none ? policy.inherited : variables();
   if (const auto& known = *user) {
-    if (geteuid() == 0) given = owner{.user = known->user, .group = known->group};
     inherited["USER"] = inherited["LOGNAME"] = known->name;
     inherited["HOME"] = known->home;
   }
 
-  const auto shared = allocation_folder::make(all, context.placement.id());
-  if (!shared) return fail(shared);
-  const auto local = shared->make_task(context.task.name(), given);
-  if (!local) return fail(local);
-  if (const auto written = write_payload(*local, context, given); !written) return fail(written);
-
-  launch ready{.config = context.task.config(),
+  launch ready{.config = context.task->config(),
                .environment = task_environment(context, std::move(inherited)),
                .user = std::move(*user),
                .allocation_folder = context.allocation_folder,
-               .logs = context.task.logs()};
+               .logs = context.task->logs(),
+               .network = context.network,
+               .node = context.node,
+               .placement = context.placement,
+               .job = context.job,
+               .task = context.task};
   interpolate(ready.config, context, ready.environment);
-  return ready;
+  ready.dns = dns_of(context, ready.environment);
+  for (const auto& granted : context.placement->resources().tasks()) {
+    if (granted.name() == context.task->name()) ready.granted = granted;
+  }
+  return volumes_of(context, ready.environment).map([&](auto volumes) {
+    ready.volumes = std::move(volumes);
+    return std::move(ready);
+  });
 }
 
 }  // namespace troupe::drivers

@@ -20,7 +20,11 @@ struct task_policy {
 variables inheritable_environment(const std::set<std::string>& denied);
 
 // Makes what is missing of the task's folders and payload, beneath the folder of all allocations.
-result<launch> set_up_task(const folder& all, const task_context& context,
+result<> make_task_folders(const folder& all, const task_context& context,
                            const task_policy& policy);
+// Whom files that are made for the task should belong to, if not the agent's user.
+result<std::optional<owner>> owner_of(const task_context& context, const task_policy& policy);
+
+result<launch> describe_launch(const task_context& context, const task_policy& policy);
 
 }  // namespace troupe::drivers

@@ -38,12 +38,14 @@ struct placed : scratch {
                dispatch_payload {file: "in/put"}
                env {key: "OWN" value: "${NOMAD_META_tier}-${attr.kernel.name}"}
                env {key: "NOMAD_DC" value: "mine"}}})");
-  task_context context{.node = node,
+  // They share nothing, so that a test can change the records afterwards.
+  state::shared<void> none;
+  task_context context{.node = {none, &node},
                        .region = region,
-                       .placement = placement,
-                       .job = job,
-                       .group = job.task_groups(0),
-                       .task = job.task_groups(0).tasks(0),
+                       .placement = {none, &placement},
+                       .job = {none, &job},
+                       .group = {none, &job.task_groups(0)},
+                       .task = {none, &job.task_groups(0).tasks(0)},
                        .allocation_folder = path / "0123456789"};
 };
 
@@ -89,11 +91,11 @@ BOOST_AUTO_TEST_CASE(interpolation_leaves_what_it_does_not_know) {
 
 BOOST_AUTO_TEST_CASE(setting_up_writes_the_payload_and_can_be_repeated) {
   const auto all = must(folder::open(path));
-  for (int time = 0; time < 2; ++time) must(set_up_task(all, context, {}));
+  for (int time = 0; time < 2; ++time) must(make_task_folders(all, context, {}));
   BOOST_TEST(read("0123456789/main/local/in/put") == "bytes");
 
   job.mutable_task_groups(0)->mutable_tasks(0)->set_user("nobody-at-all");
-  BOOST_TEST(mentions(set_up_task(all, context, {}).error().message, "nobody-at-all"));
+  BOOST_TEST(mentions(make_task_folders(all, context, {}).error().message, "nobody-at-all"));
 }
 
 BOOST_AUTO_TEST_CASE(the_agents_tokens_are_never_inherited) {

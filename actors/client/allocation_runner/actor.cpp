@@ -132,16 +132,19 @@ class shell final : public runtime::shell<message> {
     for (const auto& [name, given] : next.given) {
       if (tell_all || given != before->task(name).ordered) told.push_back(name);
     }
-    if (next.changed || !told.empty() || own.waiting != before->waiting) {
+    if (next.changed || !told.empty() || own.waiting != before->waiting ||
+        own.cleared != before->cleared) {
       home_->book->update(id_, [&](entry& stored) {
         stored.stored_progress = own.stored_progress;
         stored.waiting = own.waiting;
+        stored.cleared = own.cleared;
         for (const auto& name : told) stored.tasks[name].ordered = next.given.at(name);
       });
     }
     for (const auto& name : told) {
       home_->task_runners->send(task_runner::key_of(id_, name), task_runner::look{});
     }
+    home_->attendants.nudge_allocation(own);
     if (next.begin == transfer::move) move(before, take_local_disk);
     if (next.begin == transfer::fetch) fetch(before, next.fetch_for);
 

@@ -61,7 +61,8 @@ order stop_order(const entry& own, const pb::Task& task, const order& ending) {
   const bool poststop = hook_of(task) == hook::poststop;
   const auto* ran = first_task(own, [&](auto& one) { return record_of(own, one).run() > 0; });
   if (poststop && (own.disowned() || ran == nullptr)) return ending;
-  if (!poststop && record_of(own, task).step() == pb::STEP_WAITING) return ending;
+  const auto step = record_of(own, task).step();
+  if (!poststop && (step == pb::STEP_WAITING || step == pb::STEP_PREPARING)) return ending;
 
   const auto* other = first_task(own, [&](const pb::Task& one) {
     return stop_rank(one) < stop_rank(task) && !is_dead(own, one);

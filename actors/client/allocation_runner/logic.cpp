@@ -24,6 +24,7 @@ pb::LocalProgress& revise(entry& own) {
 struct census {
   bool any_running = false;
   bool any_failed = false;
+  bool any_begun = false;
   bool any_started = false;
   bool any_news = false;  // Something beyond being set up has happened.
   bool all_dead = true;
@@ -37,6 +38,7 @@ census count_tasks(const entry& own) {
     const auto& state = known.record().state();
     seen.any_running |= state.state() == pb::TASK_RUNNING;
     seen.any_failed |= state.failed();
+    seen.any_begun |= known.record().run() > 0;
     seen.any_started |= state.started_at() != 0;
     seen.any_news |= state.state() != pb::TASK_PENDING || state.restarts() > 0;
     seen.all_dead &= is_dead(own, task);
@@ -68,7 +70,7 @@ class decision {
       : own_(own), around_(around), tasks_(count_tasks(own)) {}
 
   step take() && {
-    own_.waiting.reset();
+    const auto waited = std::exchange(own_.waiting, std::nullopt);
     if (own_.finished()) return {};
     if (own_.progress().received_at() == 0) progress().set_received_at(to_nanos(around_.now));
     if (own_.stopping() && own_.progress().stop_at() == 0) {
@@ -76,6 +78,9 @@ class decision {
       progress().set_stop_at(to_nanos(around_.now + delay));
     }
     await_predecessors();
+    own_.cleared = tasks_.any_begun || (around_.informed && !own_.waiting);
+    if (!own_.waiting) await_network();
+    keep_since(own_.waiting, waited, around_.now);
 
     std::optional<std::string> held;
     if (own_.waiting) held = own_.waiting->reason;
@@ -93,6 +98,16 @@ class decision {
     } else if (own_.needs_disk()) {
       take_disk();
     }
+  }
+
+  // Its ports are the next allocation's once it has finished, so their forwarding must be gone.
+  void await_network() {
+    if (std::ranges::count(duties_for(own_.group()), duty::network) == 0) return;
+    const auto& network = provision_of(own_.provided, duty::network);
+    if (tasks_.all_dead ? network.released : network.ready) return;
+    const auto* usual =
+        tasks_.all_dead ? "its network is being removed" : "its network is being set up";
+    wait_for(network.waiting ? network.waiting->reason : usual);
   }
 
   void take_disk() {
@@ -198,6 +213,7 @@ class decision {
     for (const auto& task : own_.group().tasks()) {
       (*next.mutable_task_states())[task.name()] = own_.task(task.name()).record().state();
     }
+    if (own_.network) *next.mutable_network_status() = own_.network->status;
     if (own_.progress().has_health()) *next.mutable_health() = own_.progress().health();
     *progress().mutable_report() = std::move(next);
     progress().set_reported_revisions(tasks_.revisions);

@@ -34,7 +34,7 @@ struct step {
   std::optional<instant> wake_at;
 };
 
-// Changes only the entry's progress and wait.
+// Changes only the entry's progress, its wait and `cleared`.
 step decide(entry& own, const situation& around);
 
 // Ends the wait for the previous allocation's data. A note says why it came to nothing.

@@ -1,3 +1,4 @@
+#include <google/protobuf/util/message_differencer.h>
 #include <algorithm>
 
 #include "actors/client/coordinator/assignments.hpp"
@@ -28,7 +29,10 @@ class shell final : public runtime::shell<message> {
   void start(runtime::context& self) override {
     started_at_ = self.now();
     home_->talk.describe(home_->node.load());
-    for (const auto& id : home_->book->ids()) refresh(id);
+    for (const auto& id : home_->book->ids()) {
+      refresh(id);
+      home_->attendants.nudge_those_with_notes(*home_->book->find(id));
+    }
     wake_unfinished();
     settle(self);
   }
@@ -56,7 +60,8 @@ class shell final : public runtime::shell<message> {
       std::visit(overloaded{[&](const connected& opened) { talk.open(opened.send); },
                             [&](const disconnected&) { talk.close(); },
                             [&](const pb::ServerMessage& heard) { hear(heard, self.now()); },
-                            [&](const entry_changed& changed) { refresh(changed.id); }},
+                            [&](const entry_changed& changed) { refresh(changed.id); },
+                            [&](const node_revised& revised) { revise_node(revised.change); }},
                  *first);
       home_->inbox.drop_first();
     }
@@ -67,6 +72,7 @@ class shell final : public runtime::shell<message> {
     auto& talk = home_->talk;
     if (heard.has_welcome()) {
       talk.welcome(heard.welcome(), now);
+      home_->builtin_services = heard.welcome().builtin_services();
       if (leaving_) hear_welcome(*leaving_, heard.welcome(), now);
     }
     for (const auto& receipt : heard.receipts()) {
@@ -124,11 +130,17 @@ class shell final : public runtime::shell<message> {
     }
     const auto meta = meta_of(home_->configured, stored);
     home_->book->set_node(std::move(stored));
-    auto node = std::make_shared<pb::Node>(*home_->node.load());
-    *node->mutable_meta() = meta.meta();
+    revise_node([&](pb::Node& node) { *node.mutable_meta() = meta.meta(); });
+    home_->book->sync([meta, done = command.done] { done(meta); });
+  }
+
+  void revise_node(const std::function<void(pb::Node&)>& change) {
+    const auto before = home_->node.load();
+    auto node = std::make_shared<pb::Node>(*before);
+    change(*node);
+    if (google::protobuf::util::MessageDifferencer::Equals(*before, *node)) return;
     home_->node = node;
     home_->talk.describe(node);
-    home_->book->sync([meta, done = command.done] { done(meta); });
   }
 
   void begin_leaving(const leave& command, instant now) {

@@ -4,6 +4,7 @@
 
 #include "actors/client/coordinator/assignments.hpp"
 #include "actors/client/gather.hpp"
+#include "actors/client/launch.hpp"
 #include "drivers/host/usage.hpp"
 
 namespace troupe::client::coordinator {
@@ -38,7 +39,8 @@ void collector::hear(const collect& command) {
   const auto needed = needed_disks(held_);
   for (const auto& [id, one] : held_) {
     if (!command.id.empty() && id != command.id) continue;
-    if (one.finished && one.receipted && !needed.contains(id)) chosen.push_back(id);
+    if (one.finished && one.receipted && !one.attended && !needed.contains(id))
+      chosen.push_back(id);
   }
   if (!command.id.empty() && !held_.contains(command.id)) {
     command.done(fail(fault::not_found, "allocation {} is not on this node", command.id));
@@ -92,8 +94,7 @@ void collector::remove(const std::string& id) {
       });
     });
     for (const auto& task : tasks) {
-      const drivers::run_id run{
-          .allocation = id, .task = task.name(), .number = own->task(task.name()).record().run()};
+      const auto run = current_run(*own, task.name());
       if (auto* driver = home.driver_for(task); driver != nullptr && run.number > 0) {
         driver->destroy(run, drivers::deadline_in(task_runner::driver_deadline), destroyed);
       } else {

@@ -34,6 +34,7 @@ holding summarize(const entry& own) {
                .adopted = own.is_adopted(),
                .receipted = own.receipted >= own.progress().report().sequence() ||
                             assignment.finished() || assignment.collected(),
+               .attended = own.notes != nullptr,
                .removing = assignment.removing(),
                .keeps_disk = own.keeps_disk(),
                .runs_everywhere = state::runs_everywhere(placement.job_type()),
@@ -91,7 +92,8 @@ std::vector<std::string> pick_garbage(const holdings& held, const collection_rul
   for (const auto& pair : held) {
     const auto& [id, one] = pair;
     if (!one.removing) ++staying;
-    if (!one.finished || !one.receipted || one.removing || needed.contains(id)) continue;
+    if (!one.finished || !one.receipted || one.attended || one.removing) continue;
+    if (needed.contains(id)) continue;
     if (one.collected) {
       picked.push_back(id);
     } else {

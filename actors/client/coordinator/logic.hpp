@@ -19,6 +19,7 @@ struct holding {
   bool collected = false;
   bool adopted = false;    // What it says of its tasks has been checked.
   bool receipted = false;  // The servers have its latest report, or have no use for it.
+  bool attended = false;   // An attendant has something to undo.
   bool removing = false;
   bool keeps_disk = false;
   bool runs_everywhere = false;

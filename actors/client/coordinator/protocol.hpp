@@ -28,7 +28,10 @@ struct disconnected {};
 struct entry_changed {
   std::string id;
 };
-using news = std::variant<connected, pb::ServerMessage, disconnected, entry_changed>;
+struct node_revised {
+  std::function<void(pb::Node&)> change;
+};
+using news = std::variant<connected, pb::ServerMessage, disconnected, entry_changed, node_revised>;
 
 // News waits here and not in the mailbox, which a failure empties: the servers say things once.
 // It also lets the actor take all that has queued before it sends anything.

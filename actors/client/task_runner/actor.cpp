@@ -1,3 +1,5 @@
+#include "actors/client/attendants/stage.hpp"
+#include "actors/client/launch.hpp"
 #include "actors/client/premises.hpp"
 #include "actors/runtime/supervise.hpp"
 #include "drivers/base/signals.hpp"
@@ -11,21 +13,30 @@ result<int> kill_signal_of(const pb::Task& task) {
 }
 
 result<drivers::launch> set_up(const premises& home, const entry& own, const pb::Task& task) {
-  const auto node = home.node.load();
-  if (!node->drivers().contains(task.driver())) {
-    return fail(fault::invalid, "the driver \"{}\" is not enabled on this node", task.driver());
-  }
   if (const auto number = kill_signal_of(task); !number) return fail(number);
-  return drivers::set_up_task(
-      home.allocations,
-      {.node = *node,
-       .region = home.configured.region,
-       .placement = own.placement(),
-       .job = *own.job,
-       .group = own.group(),
-       .task = task,
-       .allocation_folder = home.configured.alloc_dir / own.placement().id()},
-      home.policy);
+  auto ready = launch_of(home, own, task);
+  if (!ready) return ready;
+  return make_folders(home, own, task).map([&] { return std::move(*ready); });
+}
+
+preparation preparation_of(const entry& own, const pb::Task& task) {
+  const auto unready = first_unready(own, task);
+  if (!unready) return {.needed = !duties_for(task).empty()};
+  const auto& known = own.task(task.name());
+  auto given = provision_of(known.provided, *unready);
+  if (given.run != known.record().run()) given = {};
+  const wait usual{.task = task.name(),
+                   .reason = fmt::format("its {} step has not ended", name_of(*unready))};
+  return {.needed = true, .waiting = given.waiting.value_or(usual), .failed = given.failed};
+}
+
+void drop_met_demands(task_entry& task) {
+  const auto is_met = [&](const auto& one) { return one.number() <= task.record().demands_met(); };
+  if (std::ranges::none_of(task.demands().open(), is_met)) return;
+  auto left = std::make_shared<pb::LocalDemands>(task.demands());
+  auto& open = *left->mutable_open();
+  open.erase(std::remove_if(open.begin(), open.end(), is_met), open.end());
+  task.stored_demands = std::move(left);
 }
 
 class shell final : public runtime::shell<message> {
@@ -40,8 +51,6 @@ class shell final : public runtime::shell<message> {
       runner_ = resume(own->task(name_).record(), self.random().next() >> 1U);
     }
     handle(self, look{});
-    // A runner before this one may have failed between saving its record and saying so.
-    tell_allocation();
   }
 
   void receive(runtime::context& self, message& received) override {
@@ -61,21 +70,28 @@ class shell final : public runtime::shell<message> {
       return;
     }
     const auto& known = own->task(name_);
-    const auto next =
-        decide(runner_, happened,
-               {.task = *task,
-                .policy = task->has_restart() ? task->restart() : own->group().restart(),
-                .ordered = known.ordered,
-                .runs_once = state::runs_once(own->job->type()),
-                .max_kill_timeout = home_->configured.max_kill_timeout,
-                .boot_id = home_->boot_id,
-                .now = self.now(),
-                .random = self.random()});
+    auto next = decide(runner_, happened,
+                       {.task = *task,
+                        .policy = task->has_restart() ? task->restart() : own->group().restart(),
+                        .ordered = known.ordered,
+                        .runs_once = state::runs_once(own->job->type()),
+                        .max_kill_timeout = home_->configured.max_kill_timeout,
+                        .boot_id = home_->boot_id,
+                        .now = self.now(),
+                        .random = self.random(),
+                        .prepared = preparation_of(*own, *task),
+                        .demands = known.demands()});
+    keep_since(next.waiting, known.waiting, self.now());
 
-    const bool news = next.changed || runner_.adopted != known.adopted;
+    const bool news =
+        next.changed || runner_.adopted != known.adopted || runner_.has_folder != known.has_folder;
     if (news || next.waiting != known.waiting) save(next);
     for (const auto& wanted : next.requests) perform(wanted, own, *task);
-    if (news) tell_allocation();
+    // A runner before this one may have failed between saving its record and saying so.
+    if (std::exchange(is_new_, false) || news) {
+      home_->allocation_runners->send(allocation_, allocation_runner::look{});
+      if (runner_.record.run() > 0) home_->attendants.nudge_task(*own, *task);
+    }
     self.wake_at(next.wake_at);
     if (runner_.record.step() == pb::STEP_DEAD) self.retire();
   }
@@ -86,12 +102,10 @@ class shell final : public runtime::shell<message> {
       auto& task = own.tasks[name_];
       if (record) task.stored = std::move(record);
       task.adopted = runner_.adopted;
+      task.has_folder = runner_.has_folder;
       task.waiting = next.waiting;
+      drop_met_demands(task);
     });
-  }
-
-  void tell_allocation() {
-    home_->allocation_runners->send(allocation_, allocation_runner::look{});
   }
 
   drivers::run_id current_run() const {
@@ -111,9 +125,13 @@ class shell final : public runtime::shell<message> {
 
     if (wanted.kind == call::store) {
       home_->book->sync([tell, ticket = wanted.ticket] { tell(stored{ticket}); });
-    } else if (wanted.kind == call::start) {
+    } else if (wanted.kind == call::start || wanted.kind == call::prepare) {
       home_->setups.post(allocation_, [=, &home = *home_, &task, ticket = wanted.ticket] {
         auto ready = set_up(home, *own, task);
+        if (ready && wanted.kind == call::prepare) {
+          answer(drivers::run_state{});
+          return;
+        }
         if (ready) {
           driver->start(run, std::move(*ready), limit, answer);
           return;
@@ -128,6 +146,12 @@ class shell final : public runtime::shell<message> {
     } else if (wanted.kind == call::adopt) {
       // Behind any start that an earlier runner asked for, which it would otherwise miss.
       home_->setups.post(allocation_, [=] { driver->adopt(run, limit, answer); });
+    } else if (wanted.kind == call::follow) {
+      driver->follow(run, limit, answer);
+    } else if (wanted.kind == call::signal) {
+      if (const auto number = drivers::signal_number(wanted.signal)) {
+        driver->signal(run, *number, limit, [](auto) {});
+      }
     } else if (wanted.kind == call::wait) {
       driver->wait(run, limit, answer);
     } else if (wanted.kind == call::stop) {
@@ -155,6 +179,7 @@ class shell final : public runtime::shell<message> {
   std::shared_ptr<premises> home_;
   std::string allocation_;
   std::string name_;
+  bool is_new_ = true;
   runner runner_;
 };
 

@@ -19,6 +19,7 @@ constexpr duration usual_kill_timeout = 5s;
 constexpr duration stop_store_patience = 2s;
 constexpr duration retry_delay = 1s;
 constexpr duration stop_patience = 10s;
+constexpr duration recheck_delay = 5s;
 
 class decision {
  public:
@@ -28,6 +29,7 @@ class decision {
   step take(const event& happened) && {
     if (record_.state().events().empty()) note("Received", "Task received by client");
     std::visit(overloaded{[](const look&) {}, [this](const auto& news) { hear(news); }}, happened);
+    meet_demands();
     // Each step asks what should be true now, and may hand over to another.
     for (std::optional<pb::TaskStep> before; before != record_.step();) {
       before = record_.step();
@@ -57,6 +59,11 @@ class decision {
   void hear(const answered& news) {
     if (news.ticket != self_.driver_ticket) return;
     self_.driver_ticket = 0;
+    if (record_.step() == pb::STEP_PREPARING) {
+      self_.has_folder = news.state && news.state->phase != run_phase::refused;
+      if (news.state && !self_.has_folder) refused(*news.state, true);
+      return;
+    }
     if (!news.state) {
       self_.trouble = news.state.error().message;
       self_.ask_again_at = around_.now + retry_delay;
@@ -65,17 +72,72 @@ class decision {
     self_.trouble.clear();
     self_.adopted = true;
     const auto& found = *news.state;
-    if (found.phase == run_phase::absent) {
+    const auto progress = std::exchange(self_.progress, "");
+    if (found.phase == run_phase::starting) {
+      self_.progress = found.message;
+      if (found.message != progress) note_progress();
+      ask(call::follow);
+    } else if (found.phase == run_phase::absent) {
       found_nothing();
     } else if (found.phase == run_phase::refused) {
       refused(found, news.in_setup);
     } else {
-      if (record_.step() == pb::STEP_STARTING) started(found.started_at);
+      if (record_.step() == pb::STEP_STARTING) started(found);
       if (found.phase == run_phase::exited) {
         exited(found);
       } else {
         ask(call::wait);
       }
+    }
+  }
+
+  // A long start keeps its first and its latest news, so that it crowds out no other events.
+  void note_progress() {
+    auto& events = *state().mutable_events();
+    const auto size = events.size();
+    if (size >= 2 && events[size - 1].type() == "Driver" && events[size - 2].type() == "Driver") {
+      events.RemoveLast();
+    }
+    auto& noted = note("Driver", self_.progress);
+    noted.set_driver_message(noted.display_message());
+  }
+
+  void meet_demands() {
+    for (const auto& asked : around_.demands.open()) {
+      if (asked.number() <= record_.demands_met()) continue;
+      const bool is_settled = self_.adopted && record_.step() != pb::STEP_STARTING;
+      if (asked.kind() != pb::DEMAND_NOTE && !is_settled) return;
+      record_.set_demands_met(asked.number());
+      step_.changed = true;
+      if (record_.step() != pb::STEP_DEAD) meet(asked);
+    }
+  }
+
+  void meet(const pb::LocalDemand& asked) {
+    const bool is_running = record_.step() == pb::STEP_RUNNING;
+    if (asked.kind() == pb::DEMAND_NOTE) {
+      note(asked.event_type(), asked.reason()).set_message(asked.reason());
+    } else if (asked.kind() == pb::DEMAND_FAIL) {
+      auto& noted = note_setback({.event_type = asked.event_type(), .message = asked.reason()});
+      noted.set_fails_task(true);
+      (*noted.mutable_details())["fails_task"] = "true";
+      state().set_failed(true);
+      record_.set_final_stop(true);
+      if (!is_running && record_.step() != pb::STEP_STOPPING) die(around_.now);
+    } else if (!is_running || asked.run() != record_.run() || record_.final_stop()) {
+      return;
+    } else if (asked.kind() == pb::DEMAND_SIGNAL) {
+      auto& noted = note("Signaling", fmt::format("Task being sent signal {}: {}", asked.signal(),
+                                                  asked.reason()));
+      noted.set_task_signal(asked.signal());
+      noted.set_task_signal_reason(asked.reason());
+      step_.requests.push_back({.kind = call::signal, .signal = asked.signal()});
+    } else {
+      const auto type = asked.event_type().empty() ? "Restart Signaled" : asked.event_type();
+      note(type, asked.reason()).set_restart_reason(asked.reason());
+      record_.set_restart_reason(asked.reason());
+      record_.set_counts_as_failure(asked.kind() == pb::DEMAND_RESTART_AS_FAILURE);
+      begin_stop();
     }
   }
 
@@ -92,20 +154,40 @@ class decision {
   }
 
   void refused(const run_state& found, bool in_setup) {
-    auto& noted = note(in_setup ? "Setup Failure" : "Driver Failure", found.message);
-    *(in_setup ? noted.mutable_setup_error() : noted.mutable_driver_error()) =
-        noted.display_message();
-    (*noted.mutable_details())[in_setup ? "setup_error" : "driver_error"] = noted.display_message();
+    suffer({.event_type = in_setup ? "Setup Failure" : "Driver Failure",
+            .message = found.message,
+            .recoverable = found.recoverable});
+  }
+
+  pb::TaskEvent& note_setback(const setback& cause) {
+    auto& noted = note(cause.event_type, cause.message);
+    auto [field, detail] = std::pair(&pb::TaskEvent::mutable_setup_error, "setup_error");
+    if (cause.event_type == "Driver Failure") {
+      std::tie(field, detail) = std::pair(&pb::TaskEvent::mutable_driver_error, "driver_error");
+    } else if (cause.event_type == "Failed Artifact Download") {
+      std::tie(field, detail) = std::pair(&pb::TaskEvent::mutable_download_error, "download_error");
+    }
+    *(noted.*field)() = noted.display_message();
+    (*noted.mutable_details())[detail] = noted.display_message();
+    return noted;
+  }
+
+  void suffer(const setback& cause) {
+    note_setback(cause);
     if (ordered_.wanted == want::stop) {
       enter(pb::STEP_WAITING);
-    } else if (found.recoverable) {
+    } else if (cause.recoverable) {
       apply_policy();
     } else {
       give_up("Trying again cannot mend this error");
     }
   }
 
-  void started(instant when) {
+  void started(const run_state& found) {
+    const auto when = found.started_at;
+    record_.set_address(found.address);
+    *record_.mutable_port_map() = {found.port_map.begin(), found.port_map.end()};
+    record_.set_advertise_address(found.advertise_address);
     note("Started", "Task started by client").set_time(to_nanos(when));
     state().set_started_at(to_nanos(when));
     record_.set_started(true);
@@ -124,7 +206,7 @@ class decision {
     auto& details = *noted.mutable_details();
     details["exit_code"] = std::to_string(found.exit_code);
     details["signal"] = std::to_string(found.signal);
-    details["oom_killed"] = "false";
+    details["oom_killed"] = found.out_of_memory ? "true" : "false";
   }
 
   void exited(const run_state& found) {
@@ -135,8 +217,11 @@ class decision {
     if (record_.final_stop() || ordered_.wanted == want::stop) {
       if (was_stopping) note("Killed", "Task successfully killed");
       die(found.finished_at);
+    } else if (was_stopping && record_.counts_as_failure()) {
+      apply_policy();
     } else if (was_stopping || restart_requested()) {
-      restart_in({}, "Restart was requested");
+      const auto reason = record_.restart_reason();
+      restart_in({}, reason.empty() ? "Restart was requested" : reason);
     } else if (found.exit_code == 0 && runs_once) {
       die(found.finished_at);
     } else {
@@ -164,6 +249,8 @@ class decision {
     state().set_failed(false);
     state().clear_finished_at();
     record_.set_start_at(to_nanos(around_.now + delay));
+    record_.clear_restart_reason();
+    record_.clear_counts_as_failure();
     enter(pb::STEP_WAITING);
   }
 
@@ -188,14 +275,25 @@ class decision {
     if (current == pb::STEP_WAITING || current == pb::STEP_DEAD) take_round();
     if (record_.step() == pb::STEP_WAITING) {
       settle_waiting();
+    } else if (record_.step() == pb::STEP_PREPARING) {
+      settle_preparing();
     } else if (record_.step() == pb::STEP_STARTING && self_.store_ticket != 0) {
       wait_for("its start is being recorded on disk");
       if (ordered_.wanted == want::stop) enter(pb::STEP_WAITING);
     } else if (record_.step() != pb::STEP_DEAD) {
       if (self_.adopted && current == pb::STEP_RUNNING) settle_running();
       if (self_.adopted && current == pb::STEP_STOPPING) settle_stopping();
+      if (!self_.progress.empty() && ordered_.wanted == want::stop) call_off_start();
       keep_asking();
     }
+  }
+
+  void call_off_start() {
+    if (!self_.stop_again_at || around_.now >= *self_.stop_again_at) {
+      step_.requests.push_back({.kind = call::stop, .grace = kill_timeout()});
+      self_.stop_again_at = around_.now + stop_patience;
+    }
+    bring_forward(step_.wake_at, self_.stop_again_at);
   }
 
   void take_round() {
@@ -225,10 +323,40 @@ class decision {
         record_.set_interval_began_at(to_nanos(around_.now));
       }
       record_.set_run(record_.run() + 1);
-      record_.set_boot_id(around_.boot_id);
-      enter(pb::STEP_STARTING);
-      store();
+      if (around_.prepared.needed) {
+        enter(pb::STEP_PREPARING);
+        store();
+      } else {
+        begin_start();
+      }
     }
+  }
+
+  void settle_preparing() {
+    const auto& prepared = around_.prepared;
+    if (ordered_.wanted == want::stop) {
+      enter(pb::STEP_WAITING);
+    } else if (self_.store_ticket != 0) {
+      wait_for("its start is being recorded on disk");
+    } else if (!self_.has_folder) {
+      if (self_.driver_ticket == 0) ask(call::prepare);
+      wait_for("its folder is being made");
+    } else if (prepared.failed) {
+      suffer(*prepared.failed);
+    } else if (prepared.waiting) {
+      step_.waiting = prepared.waiting;
+      step_.wake_at = around_.now + recheck_delay;
+    } else if (ordered_.wanted == want::hold) {
+      wait_for(ordered_.reason);
+    } else {
+      begin_start();
+    }
+  }
+
+  void begin_start() {
+    record_.set_boot_id(around_.boot_id);
+    enter(pb::STEP_STARTING);
+    store();
   }
 
   void settle_running() {
@@ -261,6 +389,10 @@ class decision {
     } else {
       return;
     }
+    begin_stop();
+  }
+
+  void begin_stop() {
     enter(pb::STEP_STOPPING);
     record_.set_kill_at(to_nanos(around_.now + kill_timeout()));
     store();
@@ -293,6 +425,9 @@ class decision {
     if (!self_.ask_again_at) return;
     if (!self_.trouble.empty()) {
       wait_for("its driver cannot tell how it stands: " + self_.trouble, self_.ask_again_at);
+    } else if (!self_.progress.empty()) {
+      wait_for("its driver is starting it: " + self_.progress);
+      bring_forward(step_.wake_at, self_.ask_again_at);
     } else {
       wait_for(self_.adopted ? "its driver is starting it" : "its driver is looking for it",
                self_.ask_again_at);
@@ -313,6 +448,9 @@ class decision {
   }
 
   void enter(pb::TaskStep next) {
+    // An answer about its folder must not pass for one about its run.
+    if (record_.step() == pb::STEP_PREPARING) self_.driver_ticket = 0;
+    self_.has_folder = false;
     record_.set_step(next);
     step_.changed = true;
     self_.store_ticket = 0;
@@ -370,7 +508,8 @@ class decision {
 }  // namespace
 
 runner resume(pb::LocalTask record, std::uint64_t first_ticket) {
-  const bool at_rest = record.step() == pb::STEP_WAITING || record.step() == pb::STEP_DEAD;
+  const bool at_rest = record.step() == pb::STEP_WAITING || record.step() == pb::STEP_PREPARING ||
+                       record.step() == pb::STEP_DEAD;
   return {.record = std::move(record),
           .adopted = at_rest,
           .last_ticket = first_ticket,

@@ -1,10 +1,11 @@
 // The life of one task.
 //
-//   waiting --> starting --> running --> stopping --> dead
-//      ^___________|____________|___________|
-//         a restart, by policy or on request
+//   waiting --> preparing --> starting --> running --> stopping --> dead
+//      ^____________|____________|____________|___________|
+//                a restart, by policy or on request
 //
-// `starting` and `stopping` are stored before the driver is asked for anything.
+// A task with no attendants skips `preparing`. That, `starting` and `stopping` are stored before
+// anything is done for them.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +22,18 @@ namespace troupe::client::task_runner {
 
 constexpr duration driver_deadline = std::chrono::seconds(30);
 
-enum class call : std::uint8_t { none, store, start, adopt, wait, stop, destroy };
+enum class call : std::uint8_t {
+  none,
+  store,
+  start,
+  adopt,
+  wait,
+  stop,
+  destroy,
+  prepare,
+  follow,
+  signal
+};
 
 struct runner {
   pb::LocalTask record;
@@ -34,11 +46,20 @@ struct runner {
   instant store_due;
   std::optional<instant> ask_again_at;  // Unset while the driver waits for an exit.
   std::optional<instant> stop_again_at;
-  std::string trouble;  // Why the driver could not say how the run stands.
+  std::string trouble;      // Why the driver could not say how the run stands.
+  std::string progress;     // What the driver last said that a slow start waits for.
+  bool has_folder = false;  // For the run that is being prepared.
 };
 
 // A ticket that no earlier runner of the task has used makes their late answers harmless.
 runner resume(pb::LocalTask record, std::uint64_t first_ticket);
+
+// How its attendants stand for the current run.
+struct preparation {
+  bool needed = false;
+  std::optional<wait> waiting;  // Unset once all are ready.
+  std::optional<setback> failed;
+};
 
 struct situation {
   const pb::Task& task;
@@ -49,6 +70,8 @@ struct situation {
   const std::string& boot_id;
   instant now;
   entropy& random;
+  preparation prepared;
+  const pb::LocalDemands& demands = pb::LocalDemands::default_instance();
 };
 
 struct look {};
@@ -58,7 +81,7 @@ struct stored {
 struct answered {
   std::uint64_t ticket = 0;
   result<drivers::run_state> state;
-  bool in_setup = false;  // It was refused before the driver was asked.
+  bool in_setup = false;  // It was refused, or its folder made, before the driver was asked.
 };
 struct signalled {
   std::string name;
@@ -69,6 +92,7 @@ struct request {
   call kind = call::none;
   std::uint64_t ticket = 0;
   duration grace{};  // For a stop.
+  std::string signal;
 };
 
 struct step {

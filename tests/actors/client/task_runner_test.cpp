@@ -34,7 +34,8 @@ struct one_task {
                    .boot_id = boot,
                    .now = now,
                    .random = random});
-    constexpr std::array names{"none", "store", "start", "adopt", "wait", "stop", "destroy"};
+    constexpr std::array names{"none", "store",   "start",   "adopt",  "wait",
+                               "stop", "destroy", "prepare", "follow", "signal"};
     std::string calls;
     for (const auto& made : last.requests) calls += names.at(static_cast<std::size_t>(made.kind));
     return calls;

@@ -1,0 +1,62 @@
+#include "actors/client/task_drivers.hpp"
+
+#include <google/protobuf/util/message_differencer.h>
+#include <spdlog/spdlog.h>
+
+#include "actors/client/node.hpp"
+#include "actors/client/premises.hpp"
+#include "drivers/raw_exec/raw_exec.hpp"
+
+namespace troupe::client {
+namespace {
+
+void offer(pb::Node& node, const std::string& name, pb::DriverInfo found, instant now) {
+  auto& info = (*node.mutable_drivers())[name];
+  found.set_update_time(info.update_time());
+  if (google::protobuf::util::MessageDifferencer::Equals(info, found)) return;
+  auto& attributes = *node.mutable_attributes();
+  for (const auto& [key, value] : info.attributes()) attributes.erase(key);
+  info = std::move(found);
+  info.set_update_time(to_nanos(now));
+  if (!info.detected()) return;
+  for (const auto& [key, value] : info.attributes()) attributes[key] = value;
+  attributes["driver." + name] = std::string("1");
+  if (!info.healthy()) {
+    spdlog::error("the {} driver is unhealthy: {}", name, info.health_description());
+  }
+}
+
+}  // namespace
+
+double core_mhz(const pb::Node& node) {
+  const auto& cpu = node.node_resources().cpu();
+  return static_cast<double>(cpu.cpu_shares()) / std::max(cpu.total_cpu_cores(), 1);
+}
+
+result<driver_set> make_drivers(const settings& configured, const pb::Node& node) {
+  driver_set all;
+  auto raw_exec = drivers::make_raw_exec(
+      {.runs_folder = configured.state_dir / "runs", .core_mhz = core_mhz(node)});
+  if (!raw_exec) return fail(raw_exec);
+  all.emplace("raw_exec", std::move(*raw_exec));
+  return all;
+}
+
+void offer_drivers(pb::Node& node, const settings& configured, const driver_set& all, instant now) {
+  for (const auto& [name, driver] : all) {
+    if (is_enabled(configured, name)) offer(node, name, driver->fingerprint(), now);
+  }
+}
+
+void follow_drivers(premises& home) {
+  for (const auto& [name, driver] : home.task_drivers) {
+    if (!is_enabled(home.configured, name)) continue;
+    driver->watch_fingerprint([&home] {
+      home.revise_node([&home](pb::Node& node) {
+        offer_drivers(node, home.configured, home.task_drivers, home.system.now());
+      });
+    });
+  }
+}
+
+}  // namespace troupe::client
