@@ -83,6 +83,21 @@ class running_client final : public client {
     return own ? shared<pb::Placement>((*own)->assignment, &(*own)->placement()) : nullptr;
   }
 
+  std::vector<resident> residents() const override {
+    std::vector<resident> all;
+    for (const auto& id : home_->book->ids()) {
+      const auto own = home_->book->find(id);
+      if (!own) continue;
+      const auto& report = own->progress().report();
+      const bool held = report.client_status() == pb::CLIENT_PENDING && !own->cleared;
+      all.push_back({.placement = {own, &own->placement()},
+                     .report = {own, &report},
+                     .blocked = held && !own->needs_disk(),
+                     .migrating = held && own->needs_disk()});
+    }
+    return all;
+  }
+
   result<std::vector<wait>> waits(const std::string& id) const override {
     const auto own = find(id);
     if (!own) return fail(own);

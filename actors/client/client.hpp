@@ -27,6 +27,14 @@ namespace troupe::client {
 
 using drivers::log_file;
 
+// An allocation on this node, as the node itself sees it.
+struct resident {
+  std::shared_ptr<const pb::Placement> placement;
+  std::shared_ptr<const pb::AllocationReport> report;
+  bool blocked = false;    // It waits for a predecessor to end.
+  bool migrating = false;  // It waits for a predecessor's disk.
+};
+
 // Every method is safe from any thread. Those that take a reply return at once, and answer on
 // another thread. The others may read the disk but never wait for an actor.
 // Allocations are named by their whole ID; one that is not here is not_found.
@@ -47,6 +55,7 @@ class client : public link {
 
   // Null if the allocation is not on this node.
   virtual std::shared_ptr<const pb::Placement> placement(const std::string& id) const = 0;
+  virtual std::vector<resident> residents() const = 0;
   virtual result<std::vector<wait>> waits(const std::string& id) const = 0;
 
   // Paths are beneath the allocation's folder, with or without a leading slash. One that leads

@@ -15,16 +15,21 @@
 
 namespace troupe::gateway {
 
+class event_log;
+class log_tap;
+
 // The parts of the agent that requests reach. Set them before the first request.
 struct context {
   pb::AgentConfig config;
   runtime::system* timers = nullptr;
+  log_tap* log = nullptr;
 
   // Null unless the agent is a server.
   state::store* store = nullptr;
   state::journal* journal = nullptr;
   leader::server* leader = nullptr;
   rpc::switchboard* switchboard = nullptr;
+  event_log* events = nullptr;  // Also null if the config turns the event broker off.
 
   // Null unless it is a client.
   client::client* client = nullptr;

@@ -55,6 +55,9 @@ bool belongs_here(const call& asked, const route& chosen) {
       return false;
     case home::allocation:
       return node != nullptr && node->placement(asked.id) != nullptr;
+    case home::named:
+      if (asked.text("node_id").empty()) return asked.text("server_id").empty();
+      break;
     case home::node:
       break;
   }
@@ -67,7 +70,7 @@ bool belongs_here(const call& asked, const route& chosen) {
 void pass_to_node(call& asked, const route& chosen) {
   const auto records = asked.agent.store->read();
   const auto node_id =
-      chosen.where == home::node
+      chosen.where != home::allocation
           ? node_named_by(asked)
           : require(records.find_by_id<pb::Placement>(asked.id), "allocation")->node_id();
   const auto node = require(records.find_by_id<pb::Node>(node_id), "node");
@@ -98,7 +101,8 @@ void pass_to_servers(call& asked, const route& chosen, duration held = {}) {
     refuse(fault::invalid, R"(No path to region "{}": this is "{}")", region,
            agent.config.region());
   }
-  if (chosen.where == home::server) return run(asked, chosen);
+  const bool names_server = chosen.where == home::named && asked.text("node_id").empty();
+  if (chosen.where == home::server || names_server) return run(asked, chosen);
   pass_to_node(asked, chosen);
 }
 

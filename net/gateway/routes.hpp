@@ -17,6 +17,7 @@ enum class home : std::uint8_t {
   server,      // The leader.
   allocation,  // The node that holds the allocation which `*` names.
   node,        // The node that ?node_id or the body's NodeID names, or else the one that was asked.
+  named,       // The same, but the one that was asked may be a server, as ?server_id's is.
 };
 
 using action = void (*)(call&);
@@ -72,9 +73,13 @@ void add_client_routes(route_table& routes);
 void add_cluster_routes(route_table& routes);
 void add_deployment_routes(route_table& routes);
 void add_evaluation_routes(route_table& routes);
+void add_event_routes(route_table& routes);
+void add_exec_routes(route_table& routes);
 void add_file_routes(route_table& routes);
 void add_job_write_routes(route_table& routes);
 void add_job_read_routes(route_table& routes);
+void add_metric_routes(route_table& routes);
+void add_monitor_routes(route_table& routes);
 void add_node_routes(route_table& routes);
 void add_node_pool_routes(route_table& routes);
 void add_scaling_routes(route_table& routes);

@@ -1,5 +1,7 @@
 #include "net/http/exchange.hpp"
 
+#include <absl/strings/match.h>
+
 namespace troupe::http {
 namespace {
 
@@ -29,6 +31,14 @@ std::string_view request::header(std::string_view name) const {
     if (key == name) return value;
   }
   return {};
+}
+
+bool request::wants_websocket() const {
+  return absl::EqualsIgnoreCase(std::string(header("upgrade")), "websocket");
+}
+
+void responder::converse(hearing /*heard*/) {
+  send_error({fault::invalid, "this connection cannot become a WebSocket"});
 }
 
 void responder::send_text(int status, std::string text, fields headers) {

@@ -22,6 +22,7 @@ struct request {
 
   // Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
+  [[nodiscard]] bool wants_websocket() const;
 };
 
 struct head {
@@ -31,6 +32,9 @@ struct head {
 
 // Shared, so that one rendering can go to many callers.
 using body = std::shared_ptr<const std::string>;
+
+// Takes a message that the caller sent. No other comes until `more` is called.
+using hearing = std::function<void(std::string message, std::function<void()> more)>;
 
 // Answer with send(), or with begin(), any number of write() and end(). Dropping it before that
 // breaks the reply off, which the caller can tell. No method blocks; any thread may call them.
@@ -46,6 +50,10 @@ class responder {
   // If the reader has gone, it is dropped uncalled.
   virtual void write(std::string piece, std::function<void()> written) = 0;
   virtual void end() = 0;
+
+  // In place of begin(), for a caller that asked for a WebSocket. Each write() is then one text
+  // message, and send() ends the conversation with its body as the error.
+  virtual void converse(hearing heard);
 
   // Calls `then` if the caller leaves before the reply is complete. It replaces an earlier one.
   virtual void on_gone(std::function<void()> then) = 0;
