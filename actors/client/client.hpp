@@ -30,7 +30,7 @@ using drivers::log_file;
 // An allocation on this node, as the node itself sees it.
 struct resident {
   std::shared_ptr<const pb::Placement> placement;
-  std::shared_ptr<const pb::AllocationReport> report;
+  std::shared_ptr<const pb::Report> report;
   bool blocked = false;    // It waits for a predecessor to end.
   bool migrating = false;  // It waits for a predecessor's disk.
 };
