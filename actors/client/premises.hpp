@@ -15,7 +15,7 @@
 #include "actors/client/task_runner/protocol.hpp"
 #include "actors/runtime/system.hpp"
 #include "drivers/base/workers.hpp"
-#include "drivers/http/peer.hpp"
+#include "drivers/http/client.hpp"
 #include "drivers/task/setup.hpp"
 
 namespace troupe::client {
@@ -46,6 +46,7 @@ struct premises {
   // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
   drivers::workers setups{8};
   drivers::workers removals{1};
+  drivers::http::client web;  // For Consul, Vault and checks.
   // Also those that are turned off, so that what they started earlier can be stopped.
   const std::map<std::string, std::shared_ptr<drivers::driver>> task_drivers;
 

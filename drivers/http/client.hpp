@@ -8,6 +8,8 @@
 
 namespace troupe::drivers::http {
 
+class streaming_peer;
+
 struct tls_settings {
   std::string ca_file;  // With neither this nor ca_folder, the system's authorities are trusted.
   std::string ca_folder;
@@ -28,6 +30,9 @@ class client {
   // `address` is "http://HOST:PORT", "https://HOST:PORT" or "unix:///PATH". It dials nothing yet,
   // and fails only for a bad address or TLS file.
   result<std::shared_ptr<peer>> at(std::string_view address, const tls_settings& tls = {});
+  // The same, for a caller that needs stream.hpp.
+  result<std::shared_ptr<streaming_peer>> streams_at(std::string_view address,
+                                                     const tls_settings& tls = {});
   // Ends its thread. Nothing is answered from now on.
   void stop();
 

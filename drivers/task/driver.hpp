@@ -87,6 +87,18 @@ class driver {
   }
   // Forgets the task, whose run has ended.
   virtual void destroy(run_id run, deadline limit, callback<void> done) = 0;
+
+  // Whether its tasks can share only a network namespace that it has made.
+  virtual bool makes_networks() const { return false; }
+  // Answers with the handle of the allocation's namespace, which has only loopback when it is new.
+  // Asked again, it goes on with the same one. fault::unavailable says what it still waits for.
+  virtual void make_network(std::string /*allocation*/, std::string /*hostname*/,
+                            deadline /*limit*/, callback<std::filesystem::path> done) {
+    done(fail(fault::invalid, "this driver makes no networks"));
+  }
+  virtual void remove_network(std::string /*allocation*/, deadline /*limit*/, callback<void> done) {
+    done({});
+  }
 };
 
 }  // namespace troupe::drivers

@@ -130,6 +130,9 @@ class Cluster:
         self.binary = binary
         self.folder = Path(tempfile.mkdtemp(prefix="troupe-e2e-"))
         self.folder.chmod(0o755)
+        # For every agent, so that none finds a container engine of this machine's.
+        os.environ["DOCKER_HOST"] = f"unix://{self.folder}/docker.sock"
+        os.environ["CONTAINER_HOST"] = f"unix://{self.folder}/podman.sock"
         self.agents: list[Agent] = []
         self.servers: list[Agent] = []
 
