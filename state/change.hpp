@@ -18,6 +18,19 @@ using record = std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<
 struct fact {
   record value;
   bool erased = false;
+
+  // What the writer knew, which spares those who follow changes a lookup. Neither is stored.
+  shared<google::protobuf::Message> replaced;
+  shared<google::protobuf::Message> partner;  // An allocation's other record, or a head's version.
+
+  template <class Record>
+  shared<Record> before() const {
+    return std::static_pointer_cast<const Record>(replaced);
+  }
+  template <class Record>
+  shared<Record> beside() const {
+    return std::static_pointer_cast<const Record>(partner);
+  }
 };
 
 // Records that are stored together or not at all, in order.
@@ -31,9 +44,19 @@ class change {
     return kept;
   }
 
+  // How job heads, placements, observations and nodes are put. `last` is null for a new one.
   template <class Record>
-  void erase(shared<Record> value) {
-    facts_.push_back({std::move(value), true});
+  shared<Record> replace(shared<Record> last, Record next,
+                         shared<google::protobuf::Message> partner = nullptr) {
+    auto kept = put(std::move(next));
+    facts_.back().replaced = std::move(last);
+    facts_.back().partner = std::move(partner);
+    return kept;
+  }
+
+  template <class Record>
+  void erase(shared<Record> value, shared<google::protobuf::Message> partner = nullptr) {
+    facts_.push_back({.value = std::move(value), .erased = true, .partner = std::move(partner)});
   }
 
   // Gives the change its place in the order, and writes that into the records it puts.

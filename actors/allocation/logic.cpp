@@ -115,7 +115,8 @@ class turn {
     next.set_node_id(placement().node_id());
     next.set_modify_time(to_nanos(now_));
     if (state::finished(next.client_status())) next.set_finished_at(to_nanos(now_));
-    self_.records.observation = out_.change.put(std::move(next));
+    self_.records.observation =
+        out_.change.replace(self_.records.observation, std::move(next), self_.records.placement);
     draft_.reset();
   }
 

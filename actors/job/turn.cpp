@@ -1,6 +1,14 @@
 #include "actors/job/turn.hpp"
 
 namespace troupe::job {
+namespace {
+
+state::shared<pb::JobVersion> version_of(const job& self, const pb::JobHead& head) {
+  const auto found = self.versions.find(head.revision());
+  return found == self.versions.end() ? nullptr : found->second;
+}
+
+}  // namespace
 
 void add_to(pb::GroupSummary& summary, pb::ClientStatus status, int amount) {
   switch (status) {
@@ -30,13 +38,16 @@ pb::JobHead& turn::edit_head() {
 }
 
 void turn::write_head() {
-  if (draft_) self.head = out.change.put(std::move(*draft_));
+  if (!draft_) return;
+  const auto version = version_of(self, *draft_);
+  self.head = out.change.replace(self.head, std::move(*draft_), version);
   draft_.reset();
 }
 
 void turn::erase_head() {
   draft_.reset();
-  out.change.erase(std::exchange(self.head, nullptr));
+  const auto head = std::exchange(self.head, nullptr);
+  out.change.erase(head, version_of(self, *head));
 }
 
 state::shared<pb::Deployment> turn::latest_deployment() const {
@@ -63,7 +74,7 @@ void turn::put(pb::Placement placement) {
   } else {
     add_to((*edit_head().mutable_summary())[placement.task_group()], pb::CLIENT_PENDING, 1);
   }
-  member.placement = out.change.put(std::move(placement));
+  member.placement = out.change.replace(member.placement, std::move(placement), member.observation);
   tally(member, 1);
   if (member.finished() && !member.wanted()) expect_garbage(evaluation_threshold());
 }

@@ -122,7 +122,7 @@ class turn {
     if (exists() && !silent(record().status())) out_.wake_by(self_.silent_at);
     if (draft_) {
       draft_->set_generation(draft_->generation() + 1);
-      self_.record = out_.change.put(std::move(*draft_));
+      self_.record = out_.change.replace(self_.record, std::move(*draft_));
       draft_.reset();
     }
     if (exists() && record().status() == pb::NODE_DOWN && self_.tenants.empty()) expire();
