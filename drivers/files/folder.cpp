@@ -163,6 +163,25 @@ result<descriptor> folder::create(const std::filesystem::path& path, mode_t mode
   return file;
 }
 
+result<> folder::replace(const std::filesystem::path& path, std::string_view bytes, mode_t mode,
+                         std::optional<owner> given) const {
+  const auto parent = make_parents(path, given);
+  if (!parent) return fail(parent);
+  const auto name = path.filename().native();
+  // The same each time, so that what a crash leaves is replaced too.
+  const auto draft = fmt::format(".{:x}.new", std::hash<std::string>()(name));
+  auto outcome = parent->create(draft, mode, given).and_then([&](const descriptor& file) {
+    return write_all(file, bytes);
+  });
+  const int inner = parent->number();
+  if (outcome && renameat(inner, draft.c_str(), inner, name.c_str()) != 0) {
+    outcome = cannot("replace", name);
+  }
+  if (outcome) return {};
+  unlinkat(inner, draft.c_str(), 0);
+  return fail(outcome.error().kind, "\"{}\": {}", path.native(), outcome.error().message);
+}
+
 result<std::vector<std::string>> folder::names() const {
   auto again = open_file(".", O_RDONLY | O_DIRECTORY);
   if (!again) return fail(again);

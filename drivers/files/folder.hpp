@@ -43,6 +43,10 @@ class folder {
   // Makes an empty file, with the folders above it, in place of any that is there.
   result<descriptor> create(const std::filesystem::path& path, mode_t mode,
                             std::optional<owner> given = {}) const;
+  // Likewise for a whole file. Readers see the old one or the new one, and a failure leaves the
+  // old.
+  result<> replace(const std::filesystem::path& path, std::string_view bytes, mode_t mode,
+                   std::optional<owner> given = {}) const;
 
   // Sorted.
   result<std::vector<std::string>> names() const;
