@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct command {
+struct invocation {
   std::vector<std::string> words{""};
   fs::path work_dir;
 };
@@ -25,7 +25,7 @@ result<std::string> as_text(const std::string& key, const google::protobuf::Valu
   return fail(fault::invalid, "raw_exec's \"{}\" must hold text", key);
 }
 
-result<> read_setting(command& into, const std::string& key, const google::protobuf::Value& value) {
+result<> read_setting(invocation& into, const std::string& key, const google::protobuf::Value& value) {
   if (value.has_null_value()) return {};
   if (key == "args") {
     if (!value.has_list_value()) return fail(fault::invalid, "raw_exec's \"args\" must be a list");
@@ -123,7 +123,7 @@ result<descriptor> write_launch(const shim::launch_header& header, const launch&
 }  // namespace
 
 result<shim_input> prepare_command(const std::string& task, const launch& given) {
-  command wanted;
+  invocation wanted;
   for (const auto& [key, value] : given.config.fields()) {
     if (const auto read = read_setting(wanted, key, value); !read) return fail(read);
   }
