@@ -4,7 +4,7 @@
 #include <array>
 #include <exception>
 
-#include "apps/cli/commands/commands.hpp"
+#include "apps/cli/commands/tables.hpp"
 #include "apps/cli/help.hpp"
 
 namespace troupe::cli {

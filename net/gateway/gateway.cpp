@@ -1,7 +1,7 @@
 #include "net/gateway/gateway.hpp"
 
 #include "net/api.pb.h"
-#include "net/gateway/routes.hpp"
+#include "net/gateway/route_lists.hpp"
 
 namespace troupe::gateway {
 namespace {

@@ -66,23 +66,4 @@ class route_table {
   std::deque<route> routes_;
 };
 
-// One for each file in resources/.
-void add_agent_routes(route_table& routes);
-void add_allocation_routes(route_table& routes);
-void add_client_routes(route_table& routes);
-void add_cluster_routes(route_table& routes);
-void add_deployment_routes(route_table& routes);
-void add_evaluation_routes(route_table& routes);
-void add_event_routes(route_table& routes);
-void add_exec_routes(route_table& routes);
-void add_file_routes(route_table& routes);
-void add_job_write_routes(route_table& routes);
-void add_job_read_routes(route_table& routes);
-void add_metric_routes(route_table& routes);
-void add_monitor_routes(route_table& routes);
-void add_node_routes(route_table& routes);
-void add_node_pool_routes(route_table& routes);
-void add_scaling_routes(route_table& routes);
-void add_search_routes(route_table& routes);
-
 }  // namespace troupe::gateway

@@ -1,0 +1,23 @@
+// Each file in this folder holds some commands and a table of them.
+#pragma once
+
+#include "apps/cli/command.hpp"
+
+namespace troupe::cli {
+
+struct daemons;
+
+commands agent_commands(const daemons& start);
+commands job_file_commands();
+commands job_status_commands();
+commands job_change_commands();
+commands deployment_commands();
+commands eval_commands();
+commands alloc_commands();
+commands alloc_file_commands();
+commands node_status_commands();
+commands node_change_commands();
+commands node_pool_commands();
+commands cluster_commands();
+
+}  // namespace troupe::cli
