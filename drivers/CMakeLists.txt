@@ -8,6 +8,7 @@ target_link_options(troupe-shim PRIVATE -static -no-pie -fno-sanitize=all)
 troupe_dependency(archive STATIC archive)
 
 troupe_schema(troupe_view_schema PROTOS drivers/views.proto LINKS troupe_job_schema)
-troupe_library(troupe_drivers FOLDERS base files host http raw_exec task
-               LINKS troupe_spec troupe_view_schema deps::archive Boost::url)
+troupe_schema(troupe_vault_schema PROTOS drivers/vault/wire.proto LINKS troupe_job_schema)
+troupe_library(troupe_drivers FOLDERS base files host http raw_exec task vault
+               LINKS troupe_spec troupe_view_schema troupe_vault_schema deps::archive Boost::url)
 add_dependencies(troupe_drivers troupe-shim)

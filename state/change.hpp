@@ -12,7 +12,8 @@ namespace troupe::state {
 using record = std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>,
                             shared<pb::ScalingHistory>, shared<pb::Evaluation>,
                             shared<pb::Deployment>, shared<pb::Placement>, shared<pb::Observation>,
-                            shared<pb::Node>, shared<pb::NodePool>, shared<pb::SchedulerConfig>>;
+                            shared<pb::Node>, shared<pb::NodePool>, shared<pb::SchedulerConfig>,
+                            shared<pb::Variable>, shared<pb::RootKey>, shared<pb::VaultAccessor>>;
 
 // A record's whole new state, or its last state if it is erased.
 struct fact {

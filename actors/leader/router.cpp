@@ -43,6 +43,11 @@ class sorter {
     placer_[only].push_back(fact);
   }
 
+  // Only their writers care.
+  void add(const state::fact& /*fact*/, const pb::Variable& /*record*/) {}
+  void add(const state::fact& /*fact*/, const pb::RootKey& /*record*/) {}
+  void add(const state::fact& /*fact*/, const pb::VaultAccessor& /*record*/) {}
+
   // Only finished allocations are erased, and all have heard of that.
   void add(const state::fact& fact, const pb::Placement& record) {
     if (fact.erased) return;

@@ -116,6 +116,8 @@ server::~server() { core_->step_down(); }
 
 bool server::leading() const { return core_->serving_tree() != nullptr; }
 
+const settings& server::configured() const { return core_->config; }
+
 void server::send(const state::job_key& job, job::command command) {
   if (registers(command)) {
     const auto config = core_->records.read().scheduler_config();

@@ -14,6 +14,13 @@
 #include "state/journal/journal.hpp"
 #include "state/schema/session.pb.h"
 
+namespace troupe::variables {
+struct command;
+}
+namespace troupe::vault {
+struct message;
+}
+
 namespace troupe::leader {
 
 // How the leader reaches one client. Both are called from any thread, and must neither block nor
@@ -41,11 +48,14 @@ class server {
   ~server();
 
   bool leading() const;
+  const settings& configured() const;
 
   void send(const state::job_key& job, job::command command);
   void send(const state::job_key& job, job::plan plan);
   void send(const std::string& node_id, node::command command);
   void send(registry::command command);
+  void send(variables::command command);
+  void send(vault::message request);
   // Collects whatever is finished, without waiting for its threshold.
   void collect_garbage(const runtime::reply<runtime::receipt>& reply);
 

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "state/base/time.hpp"
 #include "state/records.hpp"
+
+namespace troupe::keyring {
+class safe;
+}
+namespace troupe::vault {
+struct settings;
+}
 
 namespace troupe::leader {
 
@@ -22,6 +30,11 @@ struct settings {
   duration node_gc_threshold = std::chrono::hours(24);
   int job_tracked_versions = 6;
   std::optional<pb::SchedulerConfig> default_scheduler_config;
+  duration root_key_rotation_threshold = std::chrono::hours(720);
+  duration root_key_gc_threshold = std::chrono::hours(1);
+
+  std::shared_ptr<keyring::safe> keys;           // With none, the server keeps no variables.
+  std::shared_ptr<const vault::settings> vault;  // Null unless Vault is enabled.
 };
 
 }  // namespace troupe::leader

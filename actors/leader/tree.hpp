@@ -23,6 +23,13 @@
 #include "actors/runtime/system.hpp"
 #include "state/journal/journal.hpp"
 
+namespace troupe::variables {
+struct command;
+}
+namespace troupe::vault {
+struct message;
+}
+
 namespace troupe::leader {
 
 template <class Message>
@@ -72,6 +79,8 @@ class tree : public std::enable_shared_from_this<tree> {
   directory_ptr<allocation::message> allocations;
   directory_ptr<placer::message> placer;
   directory_ptr<registry::message> registry;
+  directory_ptr<variables::command> variables;
+  directory_ptr<vault::message> vault_tokens;
   directory_ptr<std::monostate> collector;
 
  private:
@@ -95,6 +104,8 @@ directory_ptr<node::message> supervise_nodes(const tree_ptr& owner);
 directory_ptr<allocation::message> supervise_allocations(const tree_ptr& owner);
 directory_ptr<placer::message> supervise_placer(const tree_ptr& owner);
 directory_ptr<registry::message> supervise_registry(const tree_ptr& owner);
+directory_ptr<variables::command> supervise_variables(const tree_ptr& owner);
+directory_ptr<vault::message> supervise_vault_tokens(const tree_ptr& owner);
 directory_ptr<std::monostate> supervise_collector(const tree_ptr& owner);
 
 // Whether a message is news that an actor has read already, in the store at `loaded_index`.

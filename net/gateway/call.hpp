@@ -46,6 +46,8 @@ state::shared<Record> require(state::shared<Record> found, std::string_view kind
 // Refuses bad escapes, and text that is not UTF-8.
 std::string percent_decode(std::string_view text, bool plus_is_space);
 
+struct workload_bearer;
+
 class call : public std::enable_shared_from_this<call> {
  public:
   call(context& parts, http::request asked, std::shared_ptr<http::responder> to)
@@ -56,6 +58,7 @@ class call : public std::enable_shared_from_this<call> {
   std::shared_ptr<http::responder> out;
   std::string id;  // What the route's `*` matched.
   std::map<std::string, std::string, std::less<>> query;
+  std::shared_ptr<const workload_bearer> workload;  // Set if a task's identity came with it.
 
   [[nodiscard]] std::string_view path() const;
   void parse_query();

@@ -33,6 +33,7 @@ struct route {
   bool writes = false;
   bool is_slow = false;
   bool is_reusable = false;
+  bool admits_workloads = false;
 
   // Its work grows with the data or waits for a disk, so it stays off the I/O threads.
   route& slow() {
@@ -42,6 +43,11 @@ struct route {
   // Its view's index alone tells whether an earlier rendering still holds.
   route& reusable() {
     is_reusable = true;
+    return *this;
+  }
+  // A task may call it with its identity, which is then in the call's `workload`.
+  route& for_workloads() {
+    admits_workloads = true;
     return *this;
   }
 };

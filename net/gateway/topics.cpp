@@ -2,10 +2,12 @@
 
 #include <unordered_set>
 
+#include "state/services.hpp"
+
 namespace troupe::gateway {
 namespace {
 
-enum class subject : std::uint8_t { table, job, work, record, node_allocations };
+enum class subject : std::uint8_t { table, job, work, record, node_allocations, service, variable };
 
 topic make(subject kind, std::string_view first, std::string_view second = {}) {
   const std::hash<std::string_view> hash;
@@ -19,6 +21,8 @@ void visit_topics(const Record& record, const Visit& visit) {
   visit(table_topic<Record>());
   if constexpr (std::is_same_v<Record, pb::JobHead>) {
     visit(make(subject::job, record.namespace_(), record.id()));
+  } else if constexpr (std::is_same_v<Record, pb::Variable>) {
+    visit(variable_topic(record.namespace_(), record.path()));
   } else if constexpr (has_id) {
     visit(record_topic(record.id()));
   }
@@ -40,6 +44,12 @@ topic work_topic(const state::job_key& job) { return make(subject::work, job.spa
 topic record_topic(std::string_view id) { return make(subject::record, id); }
 topic node_allocations_topic(std::string_view node_id) {
   return make(subject::node_allocations, node_id);
+}
+topic service_topic(std::string_view space, std::string_view name) {
+  return make(subject::service, space, name);
+}
+topic variable_topic(std::string_view space, std::string_view path) {
+  return make(subject::variable, space, path);
 }
 
 std::uint64_t subscriptions::add(std::vector<topic> topics, std::function<void()> wake) {
@@ -73,6 +83,10 @@ void subscriptions::publish(std::span<const state::change> applied) {
       }
       if (watchers_.empty()) continue;
       std::visit([&](const auto& record) { visit_topics(*record, note); }, fact.value);
+      for (const auto& each : state::service_changes(fact)) {
+        note(table_topic<pb::ServiceInstance>());
+        note(service_topic(each.holder->namespace_(), each.instance->service_name()));
+      }
     }
   }
   for (const auto each : touched) {

@@ -30,6 +30,9 @@ topic work_topic(const state::job_key& job);
 // An evaluation, deployment, allocation or node.
 topic record_topic(std::string_view id);
 topic node_allocations_topic(std::string_view node_id);
+// Any service's change also touches table_topic<pb::ServiceInstance>().
+topic service_topic(std::string_view space, std::string_view name);
+topic variable_topic(std::string_view space, std::string_view path);
 
 // Safe from any thread.
 class subscriptions {

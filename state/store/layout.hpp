@@ -21,7 +21,8 @@ struct snapshot::transaction : lmdb::transaction {};
 
 namespace layout {
 
-constexpr std::uint64_t format_version = 1;
+// Version 1 lacks the tables from `variables` on and all that they hold, so opening it adds them.
+constexpr std::uint64_t format_version = 2;
 
 // Log entries name tables by these numbers, so new ones go last. JOB is namespace, NUL, job ID.
 enum table : std::uint8_t {
@@ -45,16 +46,27 @@ enum table : std::uint8_t {
   allocations_by_node,  // node ID NUL ID -> JOB
   active_jobs,          // JOB -> nothing
   due_jobs,             // JOB -> collect_at
+  variables,            // namespace NUL path
+  locked_variables,     // namespace NUL path -> nothing
+  root_keys,            // ID
+  vault_accessors,      // ID
+  services,             // namespace NUL name NUL allocation ID NUL ordinal -> see service_row
 };
 
-constexpr std::array<std::string_view, due_jobs + 1> table_names = {
-    "raft_log",        "raft_state",      "indexes",
-    "heads",           "versions",        "sources",
-    "scaling",         "evaluations",     "deployments",
-    "placements",      "observations",    "nodes",
-    "pools",           "settings",        "evaluation_jobs",
-    "deployment_jobs", "allocation_jobs", "allocations_by_node",
-    "active_jobs",     "due_jobs"};
+constexpr std::array<std::string_view, services + 1> table_names = {
+    "raft_log",        "raft_state",
+    "indexes",         "heads",
+    "versions",        "sources",
+    "scaling",         "evaluations",
+    "deployments",     "placements",
+    "observations",    "nodes",
+    "pools",           "settings",
+    "evaluation_jobs", "deployment_jobs",
+    "allocation_jobs", "allocations_by_node",
+    "active_jobs",     "due_jobs",
+    "variables",       "locked_variables",
+    "root_keys",       "vault_accessors",
+    "services"};
 
 constexpr std::string_view last_change = "*";
 constexpr std::string_view scheduler_key = "scheduler";
@@ -91,6 +103,13 @@ template <>
 inline constexpr home home_of<pb::NodePool>{pools, keyed::by_name};
 template <>
 inline constexpr home home_of<pb::SchedulerConfig>{settings, keyed::by_name};
+// A variable's path stands where a job's ID would.
+template <>
+inline constexpr home home_of<pb::Variable>{variables, keyed::by_job};
+template <>
+inline constexpr home home_of<pb::RootKey>{root_keys, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::VaultAccessor>{vault_accessors, keyed::by_name};
 
 inline std::string join(std::string_view first, std::string_view second) {
   std::string key;

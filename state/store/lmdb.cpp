@@ -189,14 +189,14 @@ void environment::open_tables(const options& chosen) {
   open_table("about");
 
   const auto stored = txn.get(about, format_key);
-  if (!stored) {
-    txn.put(about, format_key, pack(chosen.format));
-  } else if (unpack(*stored) > chosen.format) {
+  if (stored && unpack(*stored) > chosen.format) {
     throw failure(
         fmt::format("the data has format version {}, and this release of Troupe reads "
                     "up to version {}: run the newer release that wrote it",
                     unpack(*stored), chosen.format));
   }
+  // With the new tables, so that an older release never opens a file that has them.
+  txn.put(about, format_key, pack(chosen.format));
   txn.commit();
 }
 

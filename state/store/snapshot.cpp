@@ -184,6 +184,35 @@ std::vector<job_key> snapshot::jobs_due(instant now) const {
   return found;
 }
 
+std::vector<shared<pb::Variable>> snapshot::locked_variables() const {
+  std::vector<shared<pb::Variable>> found;
+  transaction_->scan(layout::locked_variables, {}, [&](std::string_view key, std::string_view) {
+    if (auto locked = get<pb::Variable>(*transaction_, key)) found.push_back(std::move(locked));
+    return true;
+  });
+  return found;
+}
+
+shared<pb::Observation> service_row::parse() const { return parse_record<pb::Observation>(bytes); }
+
+void snapshot::scan_services(const range& wanted, bool whole_name,
+                             const std::function<bool(const service_row&)>& visit) const {
+  if (!layout::nameable({wanted.space.value_or(""), wanted.prefix})) return;
+  const auto start = whole_name ? join(wanted.prefix, "") : wanted.prefix;
+  const auto prefix = wanted.space ? join(*wanted.space, start) : std::string();
+  transaction_->scan(
+      layout::services, {prefix, wanted.from, wanted.reverse},
+      [&](std::string_view key, std::string_view bytes) {
+        const auto rest = layout::second_part(key);
+        return !rest.starts_with(start) ||
+               visit({key, key.substr(0, key.find('\0')), rest.substr(0, rest.find('\0')), bytes});
+      });
+}
+
+std::uint64_t snapshot::services_index() const {
+  return index_named(*transaction_, layout::table_names.at(layout::services));
+}
+
 #define TROUPE_ANY_RECORD(Record)                            \
   template struct row<Record>;                               \
   template std::uint64_t snapshot::index_of<Record>() const; \
@@ -203,6 +232,7 @@ TROUPE_ANY_RECORD(pb::JobVersion)
 TROUPE_ANY_RECORD(pb::JobSource)
 TROUPE_ONE_PER_JOB(pb::JobHead)
 TROUPE_ONE_PER_JOB(pb::ScalingHistory)
+TROUPE_ONE_PER_JOB(pb::Variable)
 TROUPE_MANY_PER_JOB(pb::JobVersion, std::uint64_t)
 TROUPE_MANY_PER_JOB(pb::JobSource, std::uint64_t)
 TROUPE_MANY_PER_JOB(pb::Evaluation, std::string_view)
@@ -215,5 +245,7 @@ TROUPE_WITH_ID(pb::Placement)
 TROUPE_WITH_ID(pb::Observation)
 TROUPE_WITH_ID(pb::Node)
 TROUPE_WITH_ID(pb::NodePool)
+TROUPE_WITH_ID(pb::RootKey)
+TROUPE_WITH_ID(pb::VaultAccessor)
 
 }  // namespace troupe::state

@@ -17,8 +17,10 @@ namespace troupe::state {
 // records that belong to a job, and then by revision or ID.
 struct range {
   std::optional<std::string> space;  // Unset for every namespace.
-  std::string prefix;  // Of the job's ID for a JobHead, of the name for a NodePool, else of the ID.
-  std::string from;    // The `position` of the first row wanted; empty for the start.
+  // Of the job's ID for a JobHead, the path for a Variable, the name for a NodePool or a service,
+  // and else of the ID.
+  std::string prefix;
+  std::string from;  // The `position` of the first row wanted; empty for the start.
   bool reverse = false;
 };
 
@@ -28,6 +30,17 @@ struct row {
   std::string_view position;  // Opaque bytes.
   std::string_view bytes;     // The serialized record.
   shared<Record> parse() const;
+};
+
+// One instance in the service registry, valid only during the call that it is passed to.
+struct service_row {
+  std::string_view position;
+  std::string_view space;
+  std::string_view name;
+  std::string_view bytes;
+  // Only the IDs of the allocation, its job and its node, and this one instance in `services`. The
+  // create_index is the observation's, and the modify_index that of the instance's last change.
+  shared<pb::Observation> parse() const;
 };
 
 // A consistent view of what has been applied. A missing record is null.
@@ -43,7 +56,7 @@ class snapshot {
   template <class Record>
   std::uint64_t index_of() const;
 
-  // For JobHead and ScalingHistory.
+  // For JobHead and ScalingHistory, and for Variable with its path as the ID.
   template <class Record>
   shared<Record> find(const job_key& job) const;
   // For JobVersion and JobSource.
@@ -52,7 +65,7 @@ class snapshot {
   // For Evaluation, Deployment, Placement and Observation, when the job is known.
   template <class Record>
   shared<Record> find(const job_key& job, std::string_view id) const;
-  // For the same four, for Node, and for NodePool by name.
+  // For the same four, for Node, RootKey and VaultAccessor, and for NodePool by name.
   template <class Record>
   shared<Record> find_by_id(std::string_view id) const;
   shared<pb::SchedulerConfig> scheduler_config() const;
@@ -72,6 +85,14 @@ class snapshot {
   // Jobs whose head is `active`, and those whose collect_at is set and not after `now`.
   std::vector<job_key> active_jobs() const;
   std::vector<job_key> jobs_due(instant now) const;
+
+  std::vector<shared<pb::Variable>> locked_variables() const;
+
+  // By namespace, name and allocation. With `whole_name`, the prefix is all of the name.
+  void scan_services(const range& wanted, bool whole_name,
+                     const std::function<bool(const service_row&)>& visit) const;
+  // Of the last change that added, changed or removed an instance.
+  std::uint64_t services_index() const;
 
  private:
   std::unique_ptr<transaction> transaction_;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "state/services.hpp"
 #include "state/store/layout.hpp"
 
 namespace troupe::state {
@@ -31,6 +32,9 @@ struct header {
   boost::endian::big_uint16_buf_t key_size;
   boost::endian::big_uint32_buf_t value_size;
 };
+
+using state::job_of;
+job_key job_of(const pb::Variable& value) { return {value.namespace_(), value.path()}; }
 
 template <class Record>
 std::string job_key_of(const Record& value) {
@@ -61,7 +65,7 @@ void add_writes(std::vector<write>& out, const Record& value, bool erased) {
     if constexpr (home.records == layout::placements) {
       out.push_back({layout::allocations_by_node, join(value.node_id(), value.id()), erased, job});
     }
-  } else if constexpr (home.records == layout::nodes) {
+  } else if constexpr (requires { value.id(); }) {
     key = value.id();
   } else if constexpr (home.records == layout::pools) {
     key = value.name();
@@ -69,11 +73,30 @@ void add_writes(std::vector<write>& out, const Record& value, bool erased) {
     key = layout::scheduler_key;
   }
   if constexpr (home.records == layout::heads) add_indexes(out, value, erased);
+  if constexpr (home.records == layout::variables) {
+    out.push_back({layout::locked_variables, key, erased || !value.has_lock()});
+  }
   out.push_back({home.records, std::move(key), erased, {}, &value});
 }
 
-// The record's own write comes last.
+write write_of(const service_change& made) {
+  const auto& holder = *made.holder;
+  auto key = join(join(holder.namespace_(), made.instance->service_name()),
+                  join(holder.id(), lmdb::pack(made.ordinal)));
+  if (made.removed) return {layout::services, std::move(key), true};
+  pb::Observation part;
+  part.set_id(holder.id());
+  part.set_namespace_(holder.namespace_());
+  part.set_job_id(holder.job_id());
+  part.set_node_id(holder.node_id());
+  part.set_create_index(holder.create_index());
+  part.set_modify_index(holder.modify_index());
+  *part.add_services() = *made.instance;
+  return {layout::services, std::move(key), false, part.SerializeAsString()};
+}
+
 void add_writes(std::vector<write>& out, const fact& each) {
+  for (const auto& made : service_changes(each)) out.push_back(write_of(made));
   std::visit([&](const auto& value) { add_writes(out, *value, each.erased); }, each.value);
 }
 
@@ -131,9 +154,10 @@ std::string encode_writes(std::span<const change> stamped) {
   std::vector<write> writes;
   std::array<std::uint64_t, layout::table_names.size()> changed_at{};
   for (const change& made : stamped) {
-    for (const fact& each : made.facts()) {
-      add_writes(writes, each);
-      changed_at.at(writes.back().table) = made.index();
+    const std::size_t first = writes.size();
+    for (const fact& each : made.facts()) add_writes(writes, each);
+    for (const write& each : std::span(writes).subspan(first)) {
+      changed_at.at(each.table) = made.index();
     }
   }
   const auto set_index = [&](std::string_view name, std::uint64_t index) {
