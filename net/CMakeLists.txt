@@ -1,4 +1,4 @@
-troupe_schema(troupe_api PROTOS net/api.proto LINKS troupe_spec_schema troupe_view_schema)
+troupe_schema(troupe_api PROTOS net/api.proto net/services.proto LINKS troupe_spec_schema troupe_view_schema)
 troupe_schema(troupe_relay_schema PROTOS net/rpc/relay.proto)
 
 troupe_library(troupe_net FOLDERS .

@@ -1,6 +1,7 @@
 #include "actors/allocation/logic.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "state/base/overloaded.hpp"
 
@@ -23,6 +24,8 @@ class turn {
     auto& next = edit();
     next.set_report_sequence(content.sequence());
     *next.mutable_task_states() = content.task_states();
+    if (content.has_network_status()) *next.mutable_network_status() = content.network_status();
+    take_services(content);
     if (state::finished(status) || next.client_status() != pb::CLIENT_UNKNOWN) {
       next.set_client_status(status);
       next.set_client_description(content.client_description());
@@ -33,10 +36,27 @@ class turn {
     }
   }
 
+  void take(const delete_service& command) {
+    const auto& all = observed().services();
+    const auto found = std::ranges::find(all, command.instance_id, &pb::ServiceInstance::id);
+    if (found == all.end() || found->service_name().empty()) {
+      out_.answers.push_back(
+          {command.reply, fail(fault::not_found, "service registration not found")});
+      return;
+    }
+    const auto position = static_cast<int>(found - all.begin());
+    edit().mutable_services(position)->clear_service_name();
+    out_.answers.push_back({command.reply, runtime::receipt{}});
+  }
+
   runtime::step finish() {
     if (open() && self_.heard) obey(*self_.heard);
     if (open()) watch_disconnection();
     watch_health();
+    // Those of a disconnected allocation are kept for its return, and the store does not list them.
+    if (!observed().services().empty() && (!open() || !self_.records.wanted())) {
+      edit().clear_services();
+    }
     if (draft_) write();
     out_.finished = !open();
     return std::move(out_);
@@ -56,6 +76,18 @@ class turn {
   pb::Observation& edit() {
     if (!draft_) draft_ = self_.records.observed();
     return *draft_;
+  }
+
+  // An instance with no name was deleted, and stays so for as long as its client reports it.
+  void take_services(const pb::Report& content) {
+    std::set<std::string> deleted;
+    for (const auto& known : observed().services()) {
+      if (known.service_name().empty()) deleted.insert(known.id());
+    }
+    *edit().mutable_services() = content.services();
+    for (auto& instance : *edit().mutable_services()) {
+      if (deleted.contains(instance.id())) instance.clear_service_name();
+    }
   }
 
   void judge(bool healthy) {
@@ -136,6 +168,7 @@ runtime::step decide(allocation& self, const message& event, instant now) {
                        std::get<state::shared<pb::Placement>>(heard.facts.back().value);
                  },
                  [&](const report& heard) { current.take(heard); },
+                 [&](const delete_service& command) { current.take(command); },
                  [&](const notice& word) { self.heard = word; },
              },
              event);

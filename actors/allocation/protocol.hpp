@@ -23,7 +23,13 @@ struct notice {
   bool operator==(const notice&) const = default;
 };
 
+// An operator takes an instance out of the registry, until its client registers it anew.
+struct delete_service {
+  std::string instance_id;
+  runtime::reply<runtime::receipt> reply;
+};
+
 // The news holds its placement.
-using message = std::variant<runtime::news, report, notice>;
+using message = std::variant<runtime::news, report, notice, delete_service>;
 
 }  // namespace troupe::allocation

@@ -119,6 +119,11 @@ class running_client final : public client {
     return all;
   }
 
+  result<shared<services::standing>> services_of(const std::string& id) const override {
+    if (home_->book->is_buried(id)) return nullptr;
+    return find(id).map([](const auto& own) { return own->services; });
+  }
+
   result<std::vector<pb::FileInfo>> list_files(const std::string& id,
                                                std::string_view path) const override {
     return folder_of(id).and_then([&](const auto& files) { return files.list(path); });
@@ -299,7 +304,8 @@ result<> make_folder(const fs::path& path, mode_t mode) {
 
 result<std::unique_ptr<client>> client::open(runtime::system& system, settings configured,
                                              disk_source* disks,
-                                             std::shared_ptr<drivers::http::peer> servers) {
+                                             std::shared_ptr<drivers::http::peer> servers,
+                                             services::prober* probes) {
   if (const auto checked = check_options(configured); !checked) return fail(checked);
   // Tasks of any user must reach their own folders, without seeing the names of others.
   const auto made = make_folder(configured.alloc_dir, 0711)
@@ -318,18 +324,25 @@ result<std::unique_ptr<client>> client::open(runtime::system& system, settings c
   if (!task_drivers) return fail(task_drivers);
   offer_drivers(*node, configured, *task_drivers, system.now());
 
-  return std::make_unique<running_client>(std::shared_ptr<premises>(
+  const std::shared_ptr<premises> home(
       new premises{.system = system,
                    .configured = configured,
                    .disks = disks,
                    .servers = std::move(servers),
+                   .probes = probes,
                    .boot_id = drivers::boot_id(),
                    .allocations = std::move(*allocations),
                    .policy = task_policy_of(configured),
                    .book = std::move(*book),
                    .node = std::make_shared<const pb::Node>(std::move(*node)),
                    .talk = session(configured.region),
-                   .task_drivers = std::move(*task_drivers)}));
+                   .task_drivers = std::move(*task_drivers)});
+  if (configured.agent.has_consul()) {
+    auto consul = drivers::consul::connect(home->web, configured.agent.consul());
+    if (!consul) return fail(consul);
+    home->consul = std::move(*consul);
+  }
+  return std::make_unique<running_client>(home);
 }
 
 }  // namespace troupe::client

@@ -27,6 +27,11 @@ namespace troupe::client {
 
 using drivers::log_file;
 
+namespace services {
+class prober;
+struct standing;
+}  // namespace services
+
 // An allocation on this node, as the node itself sees it.
 struct resident {
   std::shared_ptr<const pb::Placement> placement;
@@ -41,11 +46,12 @@ struct resident {
 // Destroying the client leaves its tasks running, for the next one to adopt.
 class client : public link {
  public:
-  // Loads the node's state, fingerprints the machine and adopts what still runs. `system` and
-  // `disks` must outlive the client. With no `disks`, nothing migrates from other nodes.
+  // Loads the node's state, fingerprints the machine and adopts what still runs. `system`,
+  // `disks` and `probes` must outlive the client. With no `disks`, nothing migrates from other
+  // nodes.
   static result<std::unique_ptr<client>> open(
       runtime::system& system, settings configured, disk_source* disks,
-      std::shared_ptr<drivers::http::peer> servers = nullptr);
+      std::shared_ptr<drivers::http::peer> servers = nullptr, services::prober* probes = nullptr);
 
   virtual const std::string& node_id() const = 0;
   // As it was last sent to the servers, secret_id included.
@@ -57,6 +63,9 @@ class client : public link {
   virtual std::shared_ptr<const pb::Placement> placement(const std::string& id) const = 0;
   virtual std::vector<resident> residents() const = 0;
   virtual result<std::vector<wait>> waits(const std::string& id) const = 0;
+  // Null if it has no services.
+  virtual result<std::shared_ptr<const services::standing>> services_of(
+      const std::string& id) const = 0;
 
   // Paths are beneath the allocation's folder, with or without a leading slash. One that leads
   // out of it, or into a task's secrets, is forbidden.

@@ -15,6 +15,10 @@ namespace troupe::client {
 
 using state::shared;
 
+namespace services {
+struct standing;
+}
+
 enum class want : std::uint8_t { hold, run, stop };
 
 // What an allocation runner asks of a task. Holding keeps a task from starting, not from running.
@@ -61,6 +65,7 @@ struct entry {
   bool cleared = false;  // No predecessor is in its way, so its attendants may begin.
   provisions provided;
   shared<drivers::group_network> network;
+  shared<services::standing> services;  // Null until its attendant has looked.
 
   const std::string& note(const std::string& key) const;
   // An empty note is none.

@@ -15,10 +15,15 @@
 #include "actors/client/task_runner/protocol.hpp"
 #include "actors/runtime/system.hpp"
 #include "drivers/base/workers.hpp"
+#include "drivers/consul/connection.hpp"
 #include "drivers/http/client.hpp"
 #include "drivers/task/setup.hpp"
 
 namespace troupe::client {
+
+namespace services {
+class prober;
+}
 
 // What a client's actors share, and what outlives any of them.
 struct premises {
@@ -26,6 +31,7 @@ struct premises {
   const settings configured;
   disk_source* const disks;
   const std::shared_ptr<drivers::http::peer> servers;  // Their API. Null in some tests.
+  services::prober* const probes;                      // Likewise.
   const std::string boot_id;
   const drivers::folder allocations;
   const drivers::task_policy policy;
@@ -46,7 +52,8 @@ struct premises {
   // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
   drivers::workers setups{8};
   drivers::workers removals{1};
-  drivers::http::client web;  // For Consul, Vault and checks.
+  drivers::http::client web;           // For Consul, Vault and checks.
+  drivers::consul::connection consul;  // Its agent is null if the config has no `consul` block.
   // Also those that are turned off, so that what they started earlier can be stopped.
   const std::map<std::string, std::shared_ptr<drivers::driver>> task_drivers;
 

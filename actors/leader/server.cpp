@@ -139,6 +139,12 @@ void server::send(const std::string& node_id, node::command command) {
   leading->nodes->send(node_id, std::move(command));
 }
 
+void server::send(const std::string& allocation_id, allocation::delete_service command) {
+  const auto leading = core_->serving_tree();
+  if (!leading) return command.reply(tl::unexpected(no_leader));
+  leading->allocations->send(allocation_id, std::move(command));
+}
+
 void server::send(registry::command command) {
   const auto leading = core_->serving_tree();
   if (!leading) return command.reply(tl::unexpected(no_leader));

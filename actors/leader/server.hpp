@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/allocation/protocol.hpp"
 #include "actors/job/commands.hpp"
 #include "actors/leader/settings.hpp"
 #include "actors/node/commands.hpp"
@@ -53,6 +54,7 @@ class server {
   void send(const state::job_key& job, job::command command);
   void send(const state::job_key& job, job::plan plan);
   void send(const std::string& node_id, node::command command);
+  void send(const std::string& allocation_id, allocation::delete_service command);
   void send(registry::command command);
   void send(variables::command command);
   void send(vault::message request);

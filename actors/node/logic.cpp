@@ -317,6 +317,7 @@ pb::Welcome welcome(const pb::Node& record, const leader::settings& config) {
   pb::Welcome word;
   word.set_heartbeat_interval((config.min_heartbeat_ttl / 2).count());
   word.set_draining(record.drain());
+  word.set_builtin_services(config.builtin_services);
   return word;
 }
 

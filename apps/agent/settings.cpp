@@ -52,7 +52,8 @@ leader::settings leader_settings(const pb::AgentConfig& config) {
                           .batch_eval_gc_threshold = duration(server.batch_eval_gc_threshold()),
                           .deployment_gc_threshold = duration(server.deployment_gc_threshold()),
                           .node_gc_threshold = duration(server.node_gc_threshold()),
-                          .job_tracked_versions = server.job_tracked_versions()};
+                          .job_tracked_versions = server.job_tracked_versions(),
+                          .builtin_services = server.default_service_provider() == "nomad"};
   if (server.has_default_scheduler_config())
     chosen.default_scheduler_config = server.default_scheduler_config();
   return chosen;
