@@ -47,7 +47,7 @@ result<> check_options(const settings& configured) {
       "driver.allowlist", "driver.denylist",      "driver.raw_exec.enable", "env.denylist",
       "user.denylist",    "user.checked_drivers", "fingerprint.allowlist",  "fingerprint.denylist"};
   for (const auto& [name, value] : configured.options) {
-    if (!honoured.contains(modern_name(name))) {
+    if (!honoured.contains(modern_name(name)) && !name.starts_with("docker.")) {
       return fail(fault::invalid, "the client option \"{}\" is not supported", name);
     }
   }

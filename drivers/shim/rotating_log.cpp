@@ -16,12 +16,17 @@ constexpr std::uint64_t line_allowance = 16384;
 }  // namespace
 
 rotating_log::rotating_log(const char* task, const char* stream, const launch_header& limits,
-                           std::uint32_t index)
+                           std::uint32_t index, int folder)
     : task_(task),
       stream_(stream),
       max_bytes_(limits.max_log_bytes),
       max_files_(limits.max_log_files),
-      index_(index) {}
+      index_(index),
+      folder_(folder) {}
+
+rotating_log::~rotating_log() {
+  if (file_ >= 0) close(file_);
+}
 
 std::array<char, 300> rotating_log::name_of(std::uint32_t index) const {
   std::array<char, 300> name{};
@@ -32,7 +37,7 @@ std::array<char, 300> rotating_log::name_of(std::uint32_t index) const {
 bool rotating_log::open() {
   // Tasks can write to the folder, so a name may have been made to lead to some other file.
   const int file =
-      openat(logs_fd, name_of(index_).data(),
+      openat(folder_, name_of(index_).data(),
              O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
   if (file < 0) return false;
   struct stat status{};
@@ -52,7 +57,7 @@ void rotating_log::rotate() {
   file_ = -1;
   sealed_ = false;
   ++index_;
-  if (index_ >= max_files_) unlinkat(logs_fd, name_of(index_ - max_files_).data(), 0);
+  if (index_ >= max_files_) unlinkat(folder_, name_of(index_ - max_files_).data(), 0);
 }
 
 void rotating_log::write_all(std::string_view bytes) {

@@ -4,6 +4,7 @@
 
 #include "spec/config/endpoint.hpp"
 #include "spec/config/stages.hpp"
+#include "spec/drivers/containers.hpp"
 #include "spec/schema/fields.hpp"
 #include "spec/text/address.hpp"
 #include "spec/text/ranges.hpp"
@@ -101,9 +102,10 @@ void check_client(const pb::AgentConfig& config, findings& found) {
 }
 
 void check_plugin(const pb::AgentConfig::Plugin& plugin, findings& found) {
+  if (engine_of_plugin(plugin.name())) return;
   const findings::within block(found, "plugin", &plugin.name());
   if (plugin.name() != "raw_exec") {
-    found.warn("it has no effect: Troupe has only raw_exec");
+    found.warn("it has no effect: Troupe has no such driver");
     return;
   }
   constexpr std::array<std::string_view, 2> known{"enabled", "no_cgroups"};
@@ -144,6 +146,7 @@ void check_config(const pb::AgentConfig& config, findings& found) {
   if (config.server().enabled()) check_server(config.server(), found);
   if (config.client().enabled()) check_client(config, found);
   for (const pb::AgentConfig::Plugin& plugin : config.plugins()) check_plugin(plugin, found);
+  check_engines(config, found);
 }
 
 }  // namespace troupe::spec

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "spec/drivers/containers.hpp"
 #include "spec/job/checks.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/words.hpp"
@@ -132,10 +133,13 @@ void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& foun
   found.require(task.name() != "alloc", "the name is that of the folder that the tasks share");
   if (task.driver() == "raw_exec") {
     check_raw_exec(task.config(), found);
+  } else if (is_one_of(task.driver(), "docker podman")) {
+    check_container_config(task.driver(), task.config(), found);
   } else if (task.driver().empty()) {
     found.error("it has no driver");
   } else {
-    found.error(R"(driver {:?} is not supported: Troupe has only "raw_exec")", task.driver());
+    found.error("driver {:?} is not supported: Troupe has docker, podman and raw_exec",
+                task.driver());
   }
   found.require(std::ranges::none_of(task.user(), is_control), "user holds a control character");
   check_environment("env", task.env(), found);
