@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/runtime/status.hpp"
 #include "state/base/entropy.hpp"
 #include "state/base/time.hpp"
 
@@ -38,6 +39,8 @@ class shell {
   virtual void start(context& self) = 0;
   virtual void receive(context& self, Message& message) = 0;
   virtual void timer_fired(context& self) = 0;
+  // Asked after each of those, and kept where the console can read it.
+  virtual standing glance() const { return {}; }
 };
 
 struct supervision {
@@ -47,14 +50,6 @@ struct supervision {
   // Restarting and retiring wait for this to call its argument, so that the next actor for the
   // key finds in the store what the last one wrote or was told. Unset for no wait.
   std::function<void(std::function<void()>)> gate;
-};
-
-struct actor_status {
-  std::string key;
-  std::uint64_t mailbox = 0;
-  std::uint64_t restarts = 0;
-  bool quarantined = false;  // It keeps failing, and is tried only at long intervals.
-  std::string last_failure;
 };
 
 // The actors of one kind, by key. Every method is safe from any thread, and none waits for an
@@ -67,8 +62,15 @@ class roster {
   virtual void wake(const std::string& key) = 0;
   // Makes an actor fail before its next message, losing its mailbox. False if there is none.
   virtual bool kill(const std::string& key) = 0;
+  // Starts an actor that has failed, without waiting for its back-off. False if it is not down.
+  virtual bool revive(const std::string& key) = 0;
   // Ordered by key.
   virtual std::vector<actor_status> list() const = 0;
+  // In no order, and without holding up the actors or their senders.
+  virtual void visit(const std::function<void(const actor_status&)>& see) const = 0;
+  virtual std::optional<actor_status> find(const std::string& key) const = 0;
+  // Takes the same time however many there are.
+  virtual kind_totals totals() const = 0;
   // Ends every actor. Later messages are dropped.
   virtual void stop() = 0;
 };

@@ -24,16 +24,19 @@ class habitat final : public context {
   void wake_at(std::optional<instant> due) override;
   void retire() override;
 
-  // False once the supervisor has stopped. Throws if the actor was killed.
-  bool may_run() const;
+  // Begins a handler. False once the supervisor has stopped. Throws if the actor was killed.
+  bool take(label message, const postmark& mark);
+  bool take(tick due);
   // Forgets a wish to retire, as the shell is about to decide again.
   void stay() { retiring_ = false; }
   // Whether this is the tick of the current timer, which it then clears.
-  bool take(tick due);
-  void consumed();
+  bool expire(tick due);
+  void consumed(const standing& shown);
   void fail(const std::exception_ptr& thrown);
 
  private:
+  void finish(const standing& shown);
+
   std::shared_ptr<supervisor> parent_;
   std::shared_ptr<life> own_;
   std::optional<instant> due_;

@@ -14,6 +14,7 @@ namespace troupe::runtime {
 template <class Message>
 struct envelope {
   Message content;
+  postmark mark;
 };
 
 }  // namespace troupe::runtime
@@ -45,27 +46,26 @@ class actor final : public handle<Message>::base {
   typename handle<Message>::behavior_type make_behavior() override {
     return {
         [this](envelope<Message>& message) {
-          if (!begin()) return;
+          if (!habitat_.take(label_of(message.content), message.mark)) return;
+          ensure_started();
           habitat_.stay();
           shell_->receive(habitat_, message.content);
-          habitat_.consumed();
+          habitat_.consumed(shell_->glance());
         },
         [this](tick due) {
-          if (!begin()) return;
-          if (habitat_.take(due)) shell_->timer_fired(habitat_);
-          habitat_.consumed();
+          if (!habitat_.take(due)) return;
+          ensure_started();
+          if (habitat_.expire(due)) shell_->timer_fired(habitat_);
+          habitat_.consumed(shell_->glance());
         },
     };
   }
 
  private:
-  bool begin() {
-    if (!habitat_.may_run()) return false;
-    if (!shell_) {
-      shell_ = (*make_)();
-      shell_->start(habitat_);
-    }
-    return true;
+  void ensure_started() {
+    if (shell_) return;
+    shell_ = (*make_)();
+    shell_->start(habitat_);
   }
 
   habitat habitat_;
@@ -82,10 +82,18 @@ class typed_directory final : public directory<Message> {
   const std::string& kind() const override { return keeper_->kind(); }
   void wake(const std::string& key) override { keeper_->wake(key); }
   bool kill(const std::string& key) override { return keeper_->kill(key); }
+  bool revive(const std::string& key) override { return keeper_->revive(key); }
   std::vector<actor_status> list() const override { return keeper_->list(); }
+  void visit(const std::function<void(const actor_status&)>& see) const override {
+    keeper_->visit(see);
+  }
+  std::optional<actor_status> find(const std::string& key) const override {
+    return keeper_->status_of(key);
+  }
+  kind_totals totals() const override { return keeper_->totals(); }
   void stop() override { keeper_->stop(); }
   void send(const std::string& key, Message message) override {
-    keeper_->send(key, caf::make_message(envelope<Message>{std::move(message)}));
+    keeper_->send(key, caf::make_message(envelope<Message>{std::move(message), keeper_->stamp()}));
   }
 
  private:

@@ -6,6 +6,8 @@
 #include <caf/make_message.hpp>
 #include <caf/message_id.hpp>
 
+#include "actors/runtime/trace.hpp"
+
 namespace troupe::runtime {
 namespace {
 
@@ -28,10 +30,22 @@ supervisor::supervisor(system& actors, supervision policy, spawner spawn)
       kind_(policy.kind),
       hooks_(std::make_shared<hooks>(hooks{std::move(policy), std::move(spawn)})) {}
 
-void supervisor::launch(const std::string& key, child& entry) {
-  entry.current = std::make_shared<life>(key);
+void supervisor::launch(std::shared_ptr<life> fresh, child& entry) {
+  entry.current = std::move(fresh);
   entry.handle = hooks_->spawn(shared_from_this(), entry.current);
   entry.routed = 0;
+}
+
+postmark supervisor::stamp() const { return {actors_.rough_now(), current_step()}; }
+
+void supervisor::route(std::unique_lock<std::mutex>& lock, child& entry, caf::message message) {
+  ++accepted_;
+  if (++entry.routed - entry.current->consumed == actor_status::crowd) {
+    crowded_[entry.current->key] = actors_.now();
+  }
+  const auto handle = entry.handle;
+  lock.unlock();
+  post(handle, std::move(message));
 }
 
 // Messages and handles are dropped with the lock free: destroying one can answer a caller.
@@ -40,15 +54,11 @@ void supervisor::send(const std::string& key, caf::message message) {
   if (stopped_) return;
   const auto [found, added] = children_.try_emplace(key);
   auto& entry = found->second;
-  if (added) launch(key, entry);
-  if (!entry.current) {
-    if (!entry.history->quarantined) entry.history->parked.push_back(std::move(message));
-    return;
-  }
-  ++entry.routed;
-  const auto handle = entry.handle;
-  lock.unlock();
-  post(handle, std::move(message));
+  if (added) launch(std::make_shared<life>(key, actors_.rough_now()), entry);
+  if (entry.current) return route(lock, entry, std::move(message));
+  if (entry.history->quarantined) return;
+  ++accepted_;
+  entry.history->parked.push_back(std::move(message));
 }
 
 void supervisor::wake(const std::string& key) { send(key, caf::make_message(tick{})); }
@@ -61,12 +71,7 @@ supervisor::child* supervisor::find(const life& whose) {
 
 void supervisor::send_to(const life& whose, caf::message message) {
   std::unique_lock lock(mutex_);
-  auto* entry = find(whose);
-  if (entry == nullptr) return;
-  ++entry->routed;
-  const auto handle = entry->handle;
-  lock.unlock();
-  post(handle, std::move(message));
+  if (auto* entry = find(whose)) route(lock, *entry, std::move(message));
 }
 
 bool supervisor::kill(const std::string& key) {
@@ -80,22 +85,11 @@ bool supervisor::kill(const std::string& key) {
   return true;
 }
 
-std::vector<actor_status> supervisor::list() const {
-  std::vector<actor_status> all;
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [key, entry] : children_) {
-      auto& status = all.emplace_back(actor_status{.key = key});
-      status.mailbox =
-          entry.current ? entry.routed - entry.current->consumed : entry.history->parked.size();
-      if (!entry.history) continue;
-      status.restarts = entry.history->total;
-      status.quarantined = entry.history->quarantined;
-      status.last_failure = entry.history->reason;
-    }
-  }
-  std::ranges::sort(all, {}, &actor_status::key);
-  return all;
+bool supervisor::revive(const std::string& key) { return begin_restart(key, std::nullopt); }
+
+void supervisor::count(duration took) {
+  handled_.fetch_add(1, std::memory_order_relaxed);
+  busy_.fetch_add(took.count(), std::memory_order_relaxed);
 }
 
 void supervisor::stop() {
@@ -131,6 +125,7 @@ void supervisor::retire(const std::shared_ptr<life>& whose) {
     std::unique_lock lock(self.mutex_);
     const auto* entry = self.find(*whose);
     if (entry == nullptr || entry->routed != consumed) return;
+    self.crowded_.erase(whose->key);
     const auto retired = self.children_.extract(whose->key);
     lock.unlock();
   });
@@ -140,9 +135,10 @@ void supervisor::failed(const life& whose, std::string reason) {
   std::unique_lock lock(mutex_);
   auto* entry = find(whose);
   if (entry == nullptr) return;
-  entry->current = nullptr;
-  entry->handle = nullptr;  // Not the last one: the actor is running this.
+  accepted_ -= entry->routed - whose.consumed - 1;  // The one that it failed on counts as handled.
+  entry->handle = nullptr;                          // Not the last one: the actor is running this.
   if (!entry->history) entry->history = std::make_unique<failures>();
+  entry->history->ended = std::exchange(entry->current, nullptr);
 
   auto& history = *entry->history;
   const auto now = actors_.now();
@@ -152,37 +148,49 @@ void supervisor::failed(const life& whose, std::string reason) {
   history.quarantined = history.in_a_row >= failures_before_quarantine;
   history.latest = now;
   history.reason = std::move(reason);
-  ++history.total;
+  const auto number = ++history.total;
+  ++restarts_;
+  if (history.quarantined) ++quarantined_;
 
   const auto delay =
       history.quarantined ? quarantine : first_back_off * (1 << (history.in_a_row - 1));
+  history.restart_at = now + delay;
+  history.backing_off = true;
   spdlog::error("{} actor {:?} failed{}: {}", kind_, whose.key,
                 history.quarantined ? " again and is quarantined" : "", history.reason);
   const auto given = hooks_;
   lock.unlock();
   if (given->policy.on_failure) given->policy.on_failure(whose.key);
-  actors_.after(delay, [weak = weak_from_this(), key = whose.key] {
-    if (const auto self = weak.lock()) self->begin_restart(key);
+  actors_.after(delay, [weak = weak_from_this(), key = whose.key, number] {
+    if (const auto self = weak.lock()) self->begin_restart(key, number);
   });
 }
 
-void supervisor::begin_restart(const std::string& key) {
+// A back-off that an operator cut short still ends, so it names the failure that it was for.
+bool supervisor::begin_restart(const std::string& key, std::optional<std::uint64_t> after_failure) {
   {
     // The gate covers only what was dropped before it, so messages must be kept from here on.
     const std::lock_guard lock(mutex_);
-    if (stopped_) return;
-    children_.at(key).history->quarantined = false;
+    const auto found = children_.find(key);
+    if (found == children_.end() || found->second.current) return false;
+    auto& history = *found->second.history;
+    if (!history.backing_off || after_failure.value_or(history.total) != history.total) return true;
+    history.backing_off = false;
+    if (std::exchange(history.quarantined, false)) --quarantined_;
   }
   after_gate([key](supervisor& self) { self.finish_restart(key); });
+  return true;
 }
 
 void supervisor::finish_restart(const std::string& key) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
   auto& entry = children_.at(key);
-  launch(key, entry);
+  launch(std::make_shared<life>(*std::exchange(entry.history->ended, nullptr), actors_.now()),
+         entry);
   auto waiting = std::exchange(entry.history->parked, {});
   waiting.push_back(caf::make_message(tick{}));
+  ++accepted_;
   entry.routed = waiting.size();
   for (auto& message : waiting) post(entry.handle, std::move(message));
 }

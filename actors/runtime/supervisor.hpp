@@ -19,6 +19,7 @@
 
 #include "actors/runtime/directory.hpp"
 #include "actors/runtime/system.hpp"
+#include "actors/runtime/vitals.hpp"
 
 namespace troupe::runtime {
 
@@ -27,11 +28,19 @@ struct tick {
   std::uint64_t generation = 0;
 };
 
+// When a message was sent, and by which step of a trace.
+struct postmark {
+  instant sent;
+  std::uint64_t cause = 0;
+};
+
 // One actor's run, from its start until it fails or retires.
 struct life {
-  explicit life(std::string name) : key(std::move(name)) {}
+  life(std::string name, instant now) : key(std::move(name)), signs(now) {}
+  life(const life& before, instant now) : key(before.key), signs(now, before.signs) {}
   const std::string key;
   std::atomic<std::uint64_t> consumed = 0;
+  vitals signs;
   std::atomic<bool> killed = false;
 };
 
@@ -49,13 +58,19 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   void send(const std::string& key, caf::message message);
   void wake(const std::string& key);
   bool kill(const std::string& key);
+  bool revive(const std::string& key);
   std::vector<actor_status> list() const;
+  void visit(const std::function<void(const actor_status&)>& see) const;
+  std::optional<actor_status> status_of(const std::string& key) const;
+  kind_totals totals() const;
+  postmark stamp() const;
   void stop();
 
   // For the actors themselves.
   timer_id schedule(const std::shared_ptr<life>& whose, duration delay, tick due);
   void retire(const std::shared_ptr<life>& whose);
   void failed(const life& whose, std::string reason);
+  void count(duration took);
 
  private:
   struct failures {
@@ -65,6 +80,9 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
     std::string reason;
     bool quarantined = false;
     std::vector<caf::message> parked;
+    std::shared_ptr<life> ended;  // While it is down.
+    instant restart_at;
+    bool backing_off = false;
   };
   struct child {
     std::shared_ptr<life> current;  // Null while it is down.
@@ -77,10 +95,13 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
     spawner spawn;
   };
 
-  void launch(const std::string& key, child& entry);
+  void launch(std::shared_ptr<life> fresh, child& entry);
+  void route(std::unique_lock<std::mutex>& lock, child& entry, caf::message message);
+  // Fills in what the supervisor knows, and returns the life that has the rest.
+  std::shared_ptr<const life> describe(const child& entry, actor_status& into) const;
   void send_to(const life& whose, caf::message message);
   void after_gate(std::function<void(supervisor&)> then);
-  void begin_restart(const std::string& key);
+  bool begin_restart(const std::string& key, std::optional<std::uint64_t> after_failure);
   void finish_restart(const std::string& key);
   child* find(const life& whose);
   std::shared_ptr<const hooks> current_hooks() const;
@@ -91,6 +112,13 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   mutable std::mutex mutex_;
   std::shared_ptr<const hooks> hooks_;  // Dropped by stop(), as they may refer back to this.
   std::unordered_map<std::string, child> children_;
+  // By key, when its mailbox last grew to a crowd. Few ever do.
+  std::unordered_map<std::string, instant> crowded_;
+  std::uint64_t accepted_ = 0;  // Messages, less those that failures lost.
+  std::uint64_t restarts_ = 0;
+  std::uint64_t quarantined_ = 0;
+  std::atomic<std::uint64_t> handled_ = 0;
+  std::atomic<duration::rep> busy_ = 0;
 };
 
 }  // namespace troupe::runtime

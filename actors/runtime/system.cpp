@@ -4,9 +4,11 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
+#include <ctime>
 #include <thread>
 
 #include "actors/runtime/timers.hpp"
+#include "actors/runtime/trace.hpp"
 #include "state/base/seeded_entropy.hpp"
 
 namespace troupe::runtime {
@@ -39,6 +41,7 @@ struct system::engine {
 
   std::optional<simulation> simulated;
   configuration config;
+  tracer traces;
   timers pending;
   caf::actor_system actors;
   std::jthread timer_thread;
@@ -65,6 +68,15 @@ system::~system() {
 instant system::now() const {
   return engine_->simulated ? engine_->simulated->now : std::chrono::system_clock::now();
 }
+
+instant system::rough_now() const {
+  if (engine_->simulated) return engine_->simulated->now;
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &time);
+  return instant(std::chrono::seconds(time.tv_sec) + duration(time.tv_nsec));
+}
+
+tracer& system::traces() const { return engine_->traces; }
 
 entropy& system::random() const {
   return engine_->simulated ? engine_->simulated->random : system_entropy();

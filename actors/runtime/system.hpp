@@ -14,6 +14,8 @@ class actor_system;
 
 namespace troupe::runtime {
 
+class tracer;
+
 struct timer_id {
   duration due{};
   std::uint64_t number = 0;
@@ -31,7 +33,10 @@ class system {
   ~system();
 
   instant now() const;
+  // Several times cheaper, and up to a few milliseconds behind.
+  instant rough_now() const;
   entropy& random() const;
+  tracer& traces() const;
   caf::actor_system& actors();
 
   // Calls `then` on the timer thread, so it should only send a message. Delays are measured by
