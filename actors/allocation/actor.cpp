@@ -1,6 +1,7 @@
 #include "actors/allocation/logic.hpp"
 #include "actors/leader/tree.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/words.hpp"
 
 namespace troupe::allocation {
 namespace {
@@ -33,6 +34,23 @@ class shell final : public runtime::shell<message> {
   void timer_fired(runtime::context& self) override {
     auto decided = settle(allocation_, self.now());
     tree_->commit(self, decided);
+  }
+
+  runtime::standing glance() const override {
+    const auto& records = allocation_.records;
+    if (!records.placement) return {"gone"};
+    const auto& placement = *records.placement;
+    const auto* status = runtime::word_for(records.status());
+    if (records.finished()) return {status};
+    if (records.status() == pb::CLIENT_UNKNOWN) {
+      return {status, "its node to return", from_nanos(records.observed().unknown_since())};
+    }
+    if (!records.wanted()) return {"stopping", "its tasks to end"};
+    if (records.status() == pb::CLIENT_PENDING) {
+      return {status, "its tasks to start", from_nanos(placement.create_time())};
+    }
+    const bool unjudged = placement.has_health_watch() && records.verdict() == nullptr;
+    return {status, unjudged ? "a health verdict" : nullptr};
   }
 
  private:

@@ -1,9 +1,23 @@
 #include "actors/deployment/logic.hpp"
 #include "actors/leader/tree.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/words.hpp"
 
 namespace troupe::deployment {
 namespace {
+
+runtime::standing standing_of(const pb::Deployment& record) {
+  const auto* status = runtime::word_for(record.status());
+  if (state::finished(record.status())) return {status};
+  if (record.status() == pb::DEPLOYMENT_PAUSED) return {status, "an operator to resume it"};
+  bool has_canaries = false;
+  for (const auto& [name, group] : record.task_groups()) {
+    if (group.desired_canaries() == 0 || group.promoted()) continue;
+    if (group.healthy_allocs() < group.desired_canaries()) return {status, "healthy canaries"};
+    has_canaries = true;
+  }
+  return {status, has_canaries ? "promotion" : "healthy allocations"};
+}
 
 class shell final : public runtime::shell<message> {
  public:
@@ -19,9 +33,13 @@ class shell final : public runtime::shell<message> {
 
   void receive(runtime::context& self, message& event) override {
     const auto* shown = std::get_if<review>(&event);
-    if (shown == nullptr) return self.retire();
+    if (shown == nullptr) {
+      standing_ = {"finished"};
+      return self.retire();
+    }
     job_ = job::key_of(state::job_of(*shown->record));
     auto decided = decide(*shown, self.now());
+    standing_ = standing_of(decided.given.next ? *decided.given.next : *shown->record);
     tree_->jobs->send(job_, std::move(decided.given));
     self.wake_at(decided.wake_at);
   }
@@ -30,9 +48,12 @@ class shell final : public runtime::shell<message> {
     tree_->jobs->send(job_, job::review_wanted{self.key()});
   }
 
+  runtime::standing glance() const override { return standing_; }
+
  private:
   leader::tree_ptr tree_;
   std::string job_;
+  runtime::standing standing_{"loading"};
 };
 
 }  // namespace

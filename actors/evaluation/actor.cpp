@@ -42,6 +42,12 @@ class shell final : public runtime::shell<message> {
     self.wake_at(self.now() + recheck);
   }
 
+  runtime::standing glance() const override {
+    if (!evaluation_.task) return {"finished"};
+    if (asked_in_epoch_) return {"placing", "the placer"};
+    return {"planned", "its job to commit"};
+  }
+
  private:
   leader::tree_ptr tree_;
   evaluation evaluation_;

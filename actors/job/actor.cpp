@@ -1,6 +1,7 @@
 #include "actors/job/logic.hpp"
 #include "actors/leader/tree.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/words.hpp"
 
 namespace troupe::job {
 namespace {
@@ -59,6 +60,19 @@ class shell final : public runtime::shell<message> {
   }
 
   void timer_fired(runtime::context& self) override { perform(self, settle(job_, world(self))); }
+
+  runtime::standing glance() const override {
+    if (!job_.head || job_.head->purged()) return {"gone"};
+    const auto* status = runtime::word_for(job_.head->status());
+    if (job_.evaluating) return {status, "its evaluation"};
+    for (const auto& [id, open] : job_.open_evaluations) {
+      if (open->status() == pb::EVAL_BLOCKED) {
+        return {status, "a node that fits", from_nanos(open->create_time())};
+      }
+    }
+    if (!job_.open_evaluations.empty()) return {status, "a delayed evaluation"};
+    return {status, job_.paced ? "healthy allocations" : nullptr};
+  }
 
  private:
   setting world(runtime::context& self) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "actors/leader/narration.hpp"
 #include "actors/leader/router.hpp"
+#include "actors/runtime/trace.hpp"
 
 namespace troupe::leader {
 namespace {
@@ -80,6 +82,7 @@ void tree::commit(runtime::context& actor, runtime::step& decided, const state::
     ticket = log.append(decided.change, term_);
     if (ticket) {
       note_generations(decided.change);
+      if (runtime::current_step() != 0) narrate(decided.change);
       route(*this, decided.change, writer);
     }
   } else if (!decided.answers.empty()) {

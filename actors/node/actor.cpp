@@ -1,6 +1,7 @@
 #include "actors/leader/tree.hpp"
 #include "actors/node/logic.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/words.hpp"
 
 namespace troupe::node {
 namespace {
@@ -32,6 +33,21 @@ class shell final : public runtime::shell<message> {
 
   void timer_fired(runtime::context& self) override {
     perform(self, check_deadlines(node_, tree_->config, self.now()));
+  }
+
+  runtime::standing glance() const override {
+    if (!node_.record) return {"gone"};
+    const auto& record = *node_.record;
+    const auto* status = runtime::word_for(record.status());
+    const instant changed(std::chrono::seconds(record.status_updated_at()));
+    if (record.status() == pb::NODE_INITIALIZING) return {status, "its client's report", changed};
+    if (record.status() == pb::NODE_DISCONNECTED) return {status, "a heartbeat", changed};
+    if (record.status() == pb::NODE_DOWN) return {status};
+    if (record.drain()) {
+      return {"draining", "its allocations to leave",
+              from_nanos(record.drain_strategy().started_at())};
+    }
+    return {state::takes_work(record) ? status : "ineligible"};
   }
 
  private:

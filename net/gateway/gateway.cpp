@@ -41,6 +41,14 @@ void run(call& asked, const route& chosen) {
   step(asked);
 }
 
+// An actor's path on a client begins "client/NODE/".
+std::string node_of_actor(const call& asked) {
+  constexpr std::string_view on_client = "client/";
+  const auto& path = asked.text("path");
+  if (!path.starts_with(on_client)) return path.empty() ? asked.text("node") : "";
+  return path.substr(on_client.size(), path.find('/', on_client.size()) - on_client.size());
+}
+
 std::string node_named_by(const call& asked) {
   const auto& in_query = asked.text("node_id");
   return in_query.empty() ? asked.body<pb::NodeMetaRequest>().node_id() : in_query;
@@ -58,6 +66,8 @@ bool belongs_here(const call& asked, const route& chosen) {
     case home::named:
       if (asked.text("node_id").empty()) return asked.text("server_id").empty();
       break;
+    case home::actor:
+      return node != nullptr && asked.text("node_id") == node->node_id();
     case home::node:
       break;
   }
@@ -101,7 +111,8 @@ void pass_to_servers(call& asked, const route& chosen, duration held = {}) {
     refuse(fault::invalid, R"(No path to region "{}": this is "{}")", region,
            agent.config.region());
   }
-  const bool names_server = chosen.where == home::named && asked.text("node_id").empty();
+  const bool names_server =
+      (chosen.where == home::named || chosen.where == home::actor) && asked.text("node_id").empty();
   if (chosen.where == home::server || names_server) return run(asked, chosen);
   pass_to_node(asked, chosen);
 }
@@ -116,6 +127,7 @@ void dispatch(call& asked, source from) {
   const auto& chosen = *match.found;
   asked.id = percent_decode(match.id, false);
   asked.parse_query();
+  if (chosen.where == home::actor) asked.query["node_id"] = node_of_actor(asked);
   if (from == source::server && chosen.where == home::server) {
     refuse(fault::invalid, "a node cannot answer {}", asked.path());
   }

@@ -18,6 +18,7 @@ enum class home : std::uint8_t {
   allocation,  // The node that holds the allocation which `*` names.
   node,        // The node that ?node_id or the body's NodeID names, or else the one that was asked.
   named,       // The same, but the one that was asked may be a server, as ?server_id's is.
+  actor,       // The node that ?path or ?node names, or else the leader.
 };
 
 using action = void (*)(call&);

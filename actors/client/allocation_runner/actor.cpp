@@ -4,6 +4,7 @@
 #include "actors/client/allocation_runner/logic.hpp"
 #include "actors/client/premises.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/words.hpp"
 #include "drivers/files/ephemeral_disk.hpp"
 #include "drivers/host/usage.hpp"
 #include "state/base/overloaded.hpp"
@@ -68,6 +69,8 @@ class shell final : public runtime::shell<message> {
   }
 
   void timer_fired(runtime::context& self) override { settle(self); }
+
+  runtime::standing glance() const override { return {runtime::word_for(status_)}; }
 
  private:
   void hear(runtime::context& /*self*/, const restart& command) {
@@ -152,6 +155,7 @@ class shell final : public runtime::shell<message> {
     if (tell_all || next.changed || adopted != std::exchange(adopted_, adopted)) {
       home_->tell_coordinator(coordinator::entry_changed{id_});
     }
+    status_ = own.progress().report().client_status();
     self.wake_at(next.wake_at);
     if (own.finished()) self.retire();
   }
@@ -192,6 +196,7 @@ class shell final : public runtime::shell<message> {
 
   std::shared_ptr<premises> home_;
   std::string id_;
+  pb::ClientStatus status_ = pb::CLIENT_PENDING;
   bool is_new_ = true;
   bool adopted_ = false;
   transfer under_way_ = transfer::none;

@@ -46,6 +46,13 @@ class shell final : public runtime::shell<errand>, post {
   }
   void timer_fired(runtime::context& /*self*/) override { turn(nullptr); }
 
+  runtime::standing glance() const override {
+    if (standing_.released) return {"released"};
+    if (standing_.failed) return {"failed"};
+    if (standing_.waiting) return {"waiting", "its work", standing_.waiting->since};
+    return {standing_.ready ? "ready" : "idle"};
+  }
+
  private:
   bool is_for_node() const { return kind_ < duty::network; }
 

@@ -49,6 +49,11 @@ class shell final : public runtime::shell<message> {
 
   void timer_fired(runtime::context& self) override { settle(self); }
 
+  runtime::standing glance() const override {
+    if (home_->welcomed) return {"connected"};
+    return {"disconnected", "a server"};
+  }
+
  private:
   void take_news(runtime::context& self) {
     auto& talk = home_->talk;

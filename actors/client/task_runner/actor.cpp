@@ -61,6 +61,12 @@ class shell final : public runtime::shell<message> {
 
   void timer_fired(runtime::context& self) override { handle(self, look{}); }
 
+  runtime::standing glance() const override {
+    // In the order of pb::TaskStep.
+    constexpr std::array steps{"waiting", "starting", "running", "stopping", "dead", "preparing"};
+    return {steps.at(runner_.record.step())};
+  }
+
  private:
   void handle(runtime::context& self, const event& happened) {
     const auto own = home_->book->find(allocation_);
