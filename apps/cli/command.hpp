@@ -26,6 +26,7 @@ class context {
   std::string id(const std::string& whole) const;
   // How long ago, or the date under -verbose.
   std::string moment(std::int64_t nanos) const;
+  // Laid out, or through the template that -t gives.
   void print_json(std::string_view text) const;
 
   // Prints a list as JSON under -json, and otherwise through `as_text`, then how to get the next
@@ -67,8 +68,8 @@ std::span<const flag> general_flags();
 // Flags that many commands share.
 inline constexpr flag verbose_flag{"verbose", "", "Show whole IDs and more detail."};
 inline constexpr flag json_flag{"json", "", "Print JSON."};
-inline constexpr flag template_flag =
-    refuse("t", "template", "Troupe has no Go templates yet. Use -json.");
+// It turns -json on, and `print_json` does the rest.
+inline constexpr flag template_flag{"t", "template", "Print through this Go template."};
 inline constexpr flag detach_flag{"detach", "",
                                   "Print the evaluation's ID instead of following it."};
 inline constexpr flag filter_flag{"filter", "expression", "List only what the expression matches."};

@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(mistakes_get_advice_and_nomads_exit_codes) {
 }
 
 BOOST_AUTO_TEST_CASE(what_cannot_be_honoured_is_refused_by_name) {
-  for (const std::string flag : {"-t={{.}}", "-ca-cert=ca.pem", "-tls-skip-verify"}) {
+  for (const std::string flag : {"-ca-cert=ca.pem", "-tls-skip-verify"}) {
     BOOST_TEST(type({"node", "status", flag}) == 1);
     check_has(err, flag.substr(0, flag.find('=')) + " is not supported");
   }
