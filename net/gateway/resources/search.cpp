@@ -20,6 +20,8 @@ void find_records(const snapshot& records, const state::range& wanted, names& fo
     const auto record = row.parse();
     if constexpr (std::is_same_v<Record, pb::NodePool>) {
       *found.Add() = record->name();
+    } else if constexpr (std::is_same_v<Record, pb::Variable>) {
+      *found.Add() = record->path();
     } else if constexpr (std::is_same_v<Record, pb::JobHead>) {
       if (!record->purged()) *found.Add() = record->id();
     } else {
@@ -47,7 +49,7 @@ struct search_context {
   names* (matches::*field)();
 };
 
-const std::array<search_context, 8> contexts{{
+const std::array<search_context, 9> contexts{{
     {"jobs", find_records<pb::JobHead>, &matches::mutable_jobs},
     {"evals", find_records<pb::Evaluation>, &matches::mutable_evals},
     {"allocs", find_records<pb::Placement>, &matches::mutable_allocs},
@@ -56,6 +58,7 @@ const std::array<search_context, 8> contexts{{
     {"node_pools", find_records<pb::NodePool>, &matches::mutable_node_pools},
     {"namespaces", find_namespaces, &matches::mutable_namespaces},
     {"scaling_policy", find_policies, &matches::mutable_scaling_policy},
+    {"vars", find_records<pb::Variable>, &matches::mutable_vars},
 }};
 
 void search(call& asked) {
