@@ -1,5 +1,7 @@
 #include "apps/cli/api.hpp"
 
+#include "apps/cli/bad_request.hpp"
+
 namespace troupe::cli {
 
 http_reply api::send(http_request request, const byte_sink& sink) {
@@ -9,6 +11,7 @@ http_reply api::send(http_request request, const byte_sink& sink) {
   http_reply reply = http_.send(request, sink);
   if (reply.status / 100 == 2) return reply;
   reply.body.erase(reply.body.find_last_not_of(" \r\n") + 1);
+  if (reply.status == bad_request::status) throw bad_request(reply.body);
   throw failure("Error {} from the agent: {}", reply.status, reply.body);
 }
 

@@ -42,7 +42,7 @@ void check_exposure(const pb::AgentConfig& written, findings& found) {
         "this config expects other machines ({}) but names no address to bind, and Troupe binds "
         "only loopback unless told. To listen on every interface add:\n"
         "  bind_addr = \"0.0.0.0\"\n"
-        "or, to keep this agent's own ports private:\n"
+        " or, to keep this agent's own ports private:\n"
         "  bind_addr = \"127.0.0.1\"",
         peer);
   }

@@ -4,6 +4,7 @@
 
 #include "spec/config/stages.hpp"
 #include "spec/hcl/decoder.hpp"
+#include "spec/hcl/outline.hpp"
 #include "spec/text/file.hpp"
 #include "spec/text/words.hpp"
 
@@ -80,7 +81,7 @@ class config_reader {
       }
     });
     if (!read) return fail(read);
-    add("the command line", sources_->flags);
+    add(sources_->flags);
     if (sources_->dev) {
       written_.mutable_server()->set_enabled(true);
       written_.mutable_client()->set_enabled(true);
@@ -90,10 +91,13 @@ class config_reader {
     agent_settings settings{.config = with_defaults(written_, *sources_, found_)};
     check_config(settings.config, found_);
     for (const std::string& name : unused_) found_.warn("{} has no effect in Troupe", name);
-    return found_.outcome().map([&](std::vector<std::string> notices) {
-      settings.notices = std::move(notices);
-      return std::move(settings);
-    });
+    result<std::vector<std::string>> notices = found_.outcome();
+    if (!notices) {
+      return fail(fault::invalid, "{}",
+                  hcl::locate(outline_, notices.error().message, {.merges_blocks = true}));
+    }
+    settings.notices = std::move(*notices);
+    return settings;
   }
 
  private:
@@ -103,23 +107,25 @@ class config_reader {
     const hcl::source& file = problems_.add_file(path.string(), *text);
     hcl::evaluator values(problems_);
     pb::AgentConfig config;
-    hcl::decode_body(hcl::parse_body(file, hcl::dialect::hcl1, problems_), config,
-                     pb::AgentFile::descriptor()->field(0), values,
+    const hcl::body content = hcl::parse_body(file, hcl::dialect::hcl1, problems_);
+    hcl::add_parts(content, values, outline_);
+    hcl::decode_body(content, config, pb::AgentFile::descriptor()->field(0), values,
                      {.style = hcl::dialect::hcl1, .extras = listed_keys(unused_)});
-    add(path.string(), config);
+    add(config);
   }
 
   // Each source is checked alone, so that a later file cannot hide that an earlier one wants ACLs.
-  void add(const std::string& origin, const pb::AgentConfig& config) {
+  void add(const pb::AgentConfig& config) {
     merge(config, written_);
     pb::AgentConfig scratch = config;
     for (const std::string& name : take_refused(scratch)) {
-      found_.error("{}: {} = true is not supported", origin, name);
+      found_.error("{} = true is not supported", name);
     }
   }
 
   const agent_sources* sources_;
   hcl::diagnostics problems_;
+  hcl::outline outline_;  // Of all the files.
   findings found_;
   std::vector<std::string> unused_;
   pb::AgentConfig written_;

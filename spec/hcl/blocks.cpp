@@ -115,13 +115,15 @@ value free_form(const body& content, const scope* names, evaluator& values) {
       values.charge(each.name.size());
       const value found = values.evaluate(each.content, names);
       if (found.is_null()) return;
-      entries[each.name] = found.is_object() ? value(value::list{found}) : found;
+      const bool stands_for_block = each.content.type == expression::kind::object;
+      entries[each.name] = stands_for_block ? value(value::list{found}) : found;
     });
   }
   std::map<std::string_view, value::list> blocks;
   for_each_block(content, names, values, [&](const block_instance& each) {
     if (const auto attribute = entries.find(each.type); attribute != entries.end()) {
-      blocks[each.type] = attribute->second.items();
+      const value& written = attribute->second;
+      blocks[each.type] = written.is_object() ? value::list{written} : written.items();
       entries.erase(attribute);
     }
     value made = free_form(*each.content, each.names, values);

@@ -22,8 +22,8 @@ struct block_instance {
 void for_each_block(const body& content, const scope* names, evaluator& values,
                     const std::function<void(const block_instance&)>& visit);
 
-// An object of the attributes and blocks. Each block, label and object attribute adds a list around
-// what it holds, repeated blocks append to that list, and null attributes are left out.
+// An object of the attributes and blocks. Each block, label and attribute written `= { }` adds a
+// list around what it holds, repeated blocks append to that list, and null attributes are left out.
 value free_form(const body& content, const scope* names, evaluator& values);
 
 // Adds an object's attributes.

@@ -13,39 +13,43 @@ constexpr std::size_t max_shown = 50;
 constexpr std::size_t max_reports = 1000;  // Repeats included, as a loop gives them.
 constexpr std::size_t max_message_bytes = 1000;
 constexpr std::size_t context_width = 80;
+constexpr std::size_t context_bytes = 4 * context_width;
 
 // Nothing that a terminal would act on.
 std::string printable(std::u32string text) {
   const auto is_control = [](char32_t letter) {
-    return (letter < U' ' && letter != U'\t') || (letter >= 0x7f && letter < 0xa0);
+    return (letter < U' ' && letter != U'\t' && letter != U'\n') ||
+           (letter >= 0x7f && letter < 0xa0);
   };
   std::ranges::replace_if(text, is_control, U'\ufffd');
   return spec::to_utf8(text);
 }
 
-std::string render(span where, std::string_view message) {
+}  // namespace
+
+std::string annotate(span where, std::string_view severity, std::string_view message) {
   const std::string cause = printable(spec::to_code_points(message.substr(0, max_message_bytes)));
-  if (where.file == nullptr) return fmt::format("error: {}", cause);
+  if (where.file == nullptr) return fmt::format("{}: {}", severity, cause);
 
   const std::string_view text = where.file->text;
-  const std::size_t start = text.substr(0, where.begin).rfind('\n') + 1;
-  const std::size_t end = std::min(text.find('\n', where.begin), text.size());
-  std::u32string before = spec::to_code_points(text.substr(start, where.begin - start));
-  const std::size_t column = before.size() + 1;
+  const std::string_view lead =
+      text.substr(0, where.begin).substr(text.substr(0, where.begin).rfind('\n') + 1);
+  std::u32string before =
+      spec::to_code_points(lead.substr(lead.size() - std::min(lead.size(), context_bytes)));
   before.erase(0, before.size() - std::min(before.size(), context_width));
+  const std::string_view rest = text.substr(where.begin, context_bytes);
   const std::u32string after =
-      spec::to_code_points(text.substr(where.begin, end - where.begin)).substr(0, context_width);
+      spec::to_code_points(rest.substr(0, rest.find('\n'))).substr(0, context_width);
 
   std::string marker;
   for (const char32_t letter : before) marker += letter == U'\t' ? '\t' : ' ';
-  const std::size_t marked = std::min(spec::to_code_points(where.text()).size(), after.size());
-  marker.append(std::max<std::size_t>(marked, 1), '^');
-  return fmt::format("{0}:{1}:{2}: error: {3}\n{1:>5} | {4}\n      | {5}",
-                     printable(spec::to_code_points(where.file->name)), where.line(), column, cause,
-                     printable(before + after), marker);
+  const std::size_t marked = spec::count_letters(where.text().substr(0, context_bytes));
+  marker.append(std::max<std::size_t>(std::min(marked, after.size()), 1), '^');
+  return fmt::format("{0}:{1}:{2}: {3}: {4}\n{1:>5} | {5}\n      | {6}",
+                     printable(spec::to_code_points(where.file->name)), where.line(),
+                     spec::count_letters(lead) + 1, severity, cause, printable(before + after),
+                     marker);
 }
-
-}  // namespace
 
 std::size_t span::line() const {
   const std::string_view before = std::string_view(file->text).substr(0, begin);
@@ -63,10 +67,9 @@ const source& diagnostics::add_file(std::string_view name, std::string_view text
   if (std::ranges::count(text, '\r') > 1 && text.find('\n') == std::string_view::npos) {
     reject({}, "{:?} ends its lines with CR alone: save it with LF or CRLF", name);
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   source& file = files_.emplace_back();
   file.name = name;
-  file.text = fmt::to_string(fmt::join(spec::split(text, "\r\n"), "\n"));
+  file.text = fmt::to_string(fmt::join(spec::split(spec::without_bom(text), "\r\n"), "\n"));
   if (const std::size_t at = spec::find_invalid_utf8(file.text); at != std::string_view::npos) {
     reject({&file, at, at + 1}, "this is not UTF-8: save the file as UTF-8");
   }
@@ -102,7 +105,7 @@ result<> diagnostics::run(const std::function<void()>& reading) {
   });
   std::vector<std::string> shown;
   shown.reserve(entries_.size());
-  for (const entry& each : entries_) shown.push_back(render(each.where, each.message));
+  for (const entry& each : entries_) shown.push_back(annotate(each.where, "error", each.message));
   return fail(fault::invalid, "{}", fmt::join(shown, "\n"));
 }
 

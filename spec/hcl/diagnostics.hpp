@@ -28,6 +28,9 @@ struct span {
   [[nodiscard]] std::size_t line() const;
 };
 
+// The place, the message, and the line with a marker beneath it.
+std::string annotate(span where, std::string_view severity, std::string_view message);
+
 // Thrown within the reader, and never past it. One with no message follows from another.
 struct problem : std::runtime_error {
   problem(span place, const std::string& message, bool ends_reading = false)

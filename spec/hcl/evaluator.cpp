@@ -24,6 +24,11 @@ auto blaming(const span& where, const Step& step) {
   }
 }
 
+// These are read whole by whatever takes them.
+bool is_text_or_number(const value& given) {
+  return given.is_string() || given.type() == value::kind::numeric;
+}
+
 value calculate(std::string_view symbol, number left, number right) {
   if (symbol == "+") return value(left + right);
   if (symbol == "-") return value(left - right);
@@ -89,16 +94,6 @@ void evaluator::evaluate_locals() {
   }
 }
 
-void evaluator::charge(std::size_t work) {
-  work_ += work;
-  if (work_ <= max_work) return;
-  throw problem(
-      {},
-      fmt::format("evaluation takes too much work: the limit is {} steps or {} MiB of text",
-                  max_work / step_cost, max_work >> 20U),
-      true);
-}
-
 value evaluator::charged(value made) {
   charge(made.size());
   return made;
@@ -107,7 +102,7 @@ value evaluator::charged(value made) {
 template <class T>
 T evaluator::evaluate_as(T (value::*convert)() const, const expression& node, const scope* names) {
   const value found = evaluate(node, names);
-  if (found.is_string()) charge(found.size());
+  if (is_text_or_number(found)) charge(found.size() - step_cost);
   return blaming(node.where, [&] { return (found.*convert)(); });
 }
 
@@ -124,7 +119,7 @@ value evaluator::evaluate(const expression& node, const scope* names) {
     return found;
   } catch (problem& found) {
     depth_ = outer_depth;
-    work_ += failure_cost;
+    work_.owe(failure_cost);
     if (found.where.file == nullptr) found.where = node.where;
     throw;
   }
@@ -202,9 +197,10 @@ value evaluator::evaluate_reference(const expression& node, const scope* names) 
     keys = keys.subspan(1);
   } else {
     value::object all;
-    for (const auto& entry : known)
+    for (const auto& entry : known) {
+      charge(step_cost + entry.first.size());
       all.emplace(entry.first, look_up(node.name, known, entry.first));
-    charge(all.size() * step_cost);
+    }
     found = value(std::move(all));
   }
   const value* reached = &found;
@@ -313,7 +309,7 @@ value evaluator::evaluate_call(const expression& node, const scope* names) {
   if (node.name == "convert") {
     if (node.operands.size() != 2) reject(node.where, "convert() takes a value and a type");
     check_type(node.operands[1]);
-    return convert(charged(evaluate(node.operands[0], names)), node.operands[1]);
+    return charged(convert(charged(evaluate(node.operands[0], names)), node.operands[1]));
   }
 
   const function& called = find_function(node.name);
@@ -328,10 +324,12 @@ value evaluator::evaluate_call(const expression& node, const scope* names) {
     given.pop_back();
     given.insert(given.end(), last.items().begin(), last.items().end());
   }
-  if (called.only_picks) return call(called, given);
-  for (const value& argument : given) charge(argument.size());
+  for (const value& argument : given) {
+    if (!called.only_picks || is_text_or_number(argument)) charge(argument.size());
+  }
   charge(called.extra_cost);
-  return charged(call(called, given));
+  const value made = call(called, given, work_);
+  return called.only_picks ? made : charged(made);
 }
 
 }  // namespace troupe::hcl

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "spec/hcl/budget.hpp"
 #include "spec/hcl/syntax.hpp"
 
 namespace troupe::hcl {
@@ -32,7 +33,7 @@ class evaluator {
   void define_local(const attribute& local);
   void evaluate_locals();
 
-  void charge(std::size_t work);
+  void charge(std::size_t work) { work_.charge(work); }
 
  private:
   struct definition {
@@ -63,7 +64,7 @@ class evaluator {
   bool sandboxed_;  // No function may use this machine.
   definitions variables_;
   definitions locals_;
-  std::size_t work_ = 0;
+  budget work_;
   int depth_ = 0;
 };
 

@@ -14,5 +14,6 @@ inline constexpr std::size_t max_syntax_nodes = 1'000'000;
 inline constexpr std::size_t step_cost = 64;
 inline constexpr std::size_t max_value_size = std::size_t{32} << 20U;
 inline constexpr std::size_t max_work = std::size_t{256} << 20U;
+inline constexpr int max_seconds = 5;  // Of processor time.
 
 }  // namespace troupe::hcl

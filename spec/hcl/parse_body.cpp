@@ -59,6 +59,7 @@ void take_item(scanner& input, body& into) {
   block inner{.type = std::move(name), .where = where};
   while (!input.take("{")) {
     input.skip_space();
+    input.count_node();
     inner.labels.push_back(input.peek() == '"' ? take_quoted_word(input, "a label")
                                                : std::string(input.expect_name(R"("=" or "{")")));
   }

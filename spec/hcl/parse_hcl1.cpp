@@ -39,6 +39,7 @@ class hcl1_parser {
 
   std::string take_word(std::string_view wanted) {
     const std::size_t begin = input_->skip_space();
+    input_->count_node();
     if (input_->peek() == '"') return take_string();
     input_->expect_name(wanted);
     while (input_->peek() == '.' || input_->peek() == '-' || input_->peek() == '_' ||
@@ -75,7 +76,8 @@ class hcl1_parser {
 
   // After "{".
   void add_block(const block& head, body& into) {
-    input_->count_node();
+    // Each object of a list gets a copy of the name.
+    input_->count_node(1 + head.type.size() / step_cost);
     into.blocks.push_back({head.type, head.where, head.labels, take_body(&head.where)});
   }
 

@@ -1,6 +1,7 @@
 #include "spec/hcl/scanner.hpp"
 
 #include <charconv>
+#include <tuple>
 
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
@@ -41,8 +42,9 @@ scanner::nested::~nested() {
   input_->multiline_ = was_multiline_;
 }
 
-void scanner::count_node() {
-  if (++nodes_ <= max_syntax_nodes) return;
+void scanner::count_node(std::size_t weight) {
+  nodes_ += weight;
+  if (nodes_ <= max_syntax_nodes) return;
   throw problem(here(),
                 fmt::format("the file has more than {} values and blocks", max_syntax_nodes), true);
 }
@@ -60,6 +62,9 @@ bool scanner::take_here(std::string_view symbol) {
 }
 
 std::size_t scanner::skip_space() {
+  auto& [from, to] = skipped_[multiline_ ? 1 : 0];
+  if (offset_ == from) return offset_ = to;
+  const std::size_t start = offset_;
   while (true) {
     const char next = peek();
     if (next == ' ' || next == '\t' || (next == '\n' && multiline_)) {
@@ -71,6 +76,7 @@ std::size_t scanner::skip_space() {
       if (end == std::string_view::npos) throw problem(here(2), "this comment has no */", true);
       offset_ = end + 2;
     } else {
+      if (offset_ > start) std::tie(from, to) = std::pair(start, offset_);
       return offset_;
     }
   }
@@ -132,7 +138,8 @@ void scanner::reject_here(std::string_view wanted) {
          is_quote ? "; strings take straight double quotes" : "");
 }
 
-number scanner::take_number() {
+std::string_view scanner::take_digits() {
+  if (!is_digit(peek())) return {};
   const std::size_t start = offset_;
   const auto skip_digits = [this](std::size_t lead) {
     if (!is_digit(peek(lead))) return;
@@ -142,8 +149,12 @@ number scanner::take_number() {
   skip_digits(0);
   if (peek() == '.') skip_digits(1);
   if (peek() == 'e' || peek() == 'E') skip_digits(peek(1) == '+' || peek(1) == '-' ? 2 : 1);
+  return since(start).text();
+}
 
-  const std::string_view digits = since(start).text();
+number scanner::take_number() {
+  const std::size_t start = offset_;
+  const std::string_view digits = take_digits();
   if (const auto whole = spec::parse_integer<std::int64_t>(digits)) {
     return static_cast<number>(*whole);
   }

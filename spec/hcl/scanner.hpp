@@ -1,6 +1,7 @@
 // A position in a file, and the pieces of text that both dialects share.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -59,6 +60,8 @@ class scanner {
   std::string_view expect_name(std::string_view wanted);
   [[noreturn]] void reject_here(std::string_view wanted);
 
+  // A number's text, with any fraction and exponent. Empty if none starts here.
+  std::string_view take_digits();
   number take_number();
   // From its backslash. A bad one is reported, and reading goes on.
   void take_escape(std::string& into, dialect style);
@@ -74,13 +77,15 @@ class scanner {
   bool take_heredoc_end(const heredoc& open);
 
   // Every node of the tree is counted here.
-  void count_node();
+  void count_node(std::size_t weight = 1);
 
  private:
   const source* file_;
   std::string_view text_;
   diagnostics* problems_;
   std::size_t offset_ = 0;
+  // The last run of space, with and without line ends. Each level of nesting looks past it in turn.
+  std::array<std::pair<std::size_t, std::size_t>, 2> skipped_{{{SIZE_MAX, 0}, {SIZE_MAX, 0}}};
   std::size_t nodes_ = 0;
   int depth_ = 0;
   bool multiline_ = false;

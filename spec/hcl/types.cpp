@@ -31,9 +31,11 @@ value convert_collection(const value& given, const expression& type) {
   const bool to_strings = becomes_strings(given, element_type);
   value::object entries;
   value::list items;
+  std::size_t size = 0;
   given.for_each([&](const value& key, const value& element) {
     value converted = to_strings && !element.is_null() ? value(element.to_text())
                                                        : convert(element, element_type);
+    check_size(size += converted.size());  // Optional attributes make it grow.
     if (is_map) {
       entries.emplace(key.to_text(), std::move(converted));
     } else {

@@ -39,6 +39,9 @@ value::value(bool truth) : number_(truth ? 1 : 0), kind_(kind::boolean) {}
 
 value::value(number amount) : number_(amount), kind_(kind::numeric) {
   if (!std::isfinite(static_cast<double>(amount))) reject({}, "the result is not a finite number");
+  // Its text is as long as its exponent is large, and slower than other text to make.
+  constexpr int usual_exponent = 64;
+  if (amount != 0) size_ += std::max(std::abs(std::ilogb(amount)) - usual_exponent, 0);
 }
 
 value::value(std::string text) : size_(step_cost + text.size()), kind_(kind::string) {

@@ -3,6 +3,7 @@
 #include "spec/job/envelope.pb.h"
 #include "spec/job/shorthands.hpp"
 #include "spec/job/variables.hpp"
+#include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 #include "state/json/codec.hpp"
 
@@ -28,7 +29,7 @@ void read_hcl2(const hcl::source& file, const job_file& input, hcl::diagnostics&
   const auto flags = define_variables(content, input, values);
   hcl::decode_only_block(file, content, "job", variable_blocks, parsed.job, values,
                          {.extras = job_shorthands()});
-  expand_shorthands(parsed.job);
+  expand_shorthands(parsed.job, values);
 
   parsed.submission.mutable_variable_flags()->insert(flags.begin(), flags.end());
   for (const named_text& each : input.variable_files) {
@@ -42,19 +43,15 @@ void read_hcl1(const hcl::source& file, hcl::diagnostics& problems, pb::Job& job
   hcl::decode_only_block(
       file, content, "job", {}, job, values,
       {.style = hcl::dialect::hcl1, .booleans_as_digits = true, .extras = job_shorthands()});
-  expand_shorthands(job);
+  expand_shorthands(job, values);
   adjust_for_hcl1(job);
 }
 
-// Settles `format` if it is to be detected.
-result<parsed_job> parse_as(const job_file& input, job_format& format) {
+result<parsed_job> parse_as(const job_file& input, job_format format) {
   parsed_job parsed;
   hcl::diagnostics problems;
   const result<> outcome = problems.run([&] {
     const hcl::source& file = problems.add_file(input.file.name, input.file.text);
-    if (format == job_format::detect) {
-      format = trim_left(file.text).starts_with('{') ? job_format::json : job_format::hcl2;
-    }
     if (format == job_format::hcl2) {
       parsed.submission.set_format("hcl2");
       read_hcl2(file, input, problems, parsed);
@@ -76,11 +73,15 @@ result<parsed_job> parse_as(const job_file& input, job_format& format) {
 
 }  // namespace
 
+job_format job_file::settled_format() const {
+  if (format != job_format::detect) return format;
+  return trim_left(without_bom(file.text)).starts_with('{') ? job_format::json : job_format::hcl2;
+}
+
 result<parsed_job> parse_job(const job_file& input) {
-  job_format format = input.format;
+  const job_format format = input.settled_format();
   result<parsed_job> parsed = parse_as(input, format);
-  job_format older = job_format::hcl1;
-  if (!parsed && format == job_format::hcl2 && parse_as(input, older)) {
+  if (!parsed && format == job_format::hcl2 && parse_as(input, job_format::hcl1)) {
     parsed.error().message +=
         "\nThis file reads as the older HCL1. If it was written so, add -hcl1.";
   }

@@ -30,8 +30,10 @@ struct job_file {
   std::vector<named_text> variable_files;          // -var-file
   std::map<std::string, std::string> variables;    // -var name=value
   bool strict = true;  // -hcl2-strict: a value for an undeclared variable is an error.
-  bool sandboxed =
-      false;  // No function may read files. Otherwise paths start at the working folder.
+  // No function may read files. Otherwise paths start at the working folder.
+  bool sandboxed = false;
+
+  [[nodiscard]] job_format settled_format() const;  // Never `detect`.
 };
 
 struct parsed_job {

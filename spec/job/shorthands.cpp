@@ -99,8 +99,12 @@ void separate_default_identity(pb::Task& task) {
 
 // Job and group hand their vault and secret blocks down.
 template <class Outer, class Inner>
-void inherit(const Outer& outer, Inner& inner) {
-  if (outer.has_vault() && !inner.has_vault()) *inner.mutable_vault() = outer.vault();
+void inherit(const Outer& outer, Inner& inner, hcl::evaluator& values) {
+  if (outer.has_vault() && !inner.has_vault()) {
+    values.charge(outer.vault().SpaceUsedLong());
+    *inner.mutable_vault() = outer.vault();
+  }
+  values.charge(outer.secrets().SpaceUsedExcludingSelfLong());
   inner.mutable_secrets()->MergeFrom(outer.secrets());
 }
 
@@ -116,14 +120,14 @@ void expand(pb::Task& task) {
   for (auto& device : *task.mutable_resources()->mutable_devices()) default_operators(device);
 }
 
-void expand(pb::TaskGroup& group) {
+void expand(pb::TaskGroup& group, hcl::evaluator& values) {
   default_operators(group);
   separate_static_ports(group);
   if (group.has_scaling() && group.scaling().type().empty()) {
     group.mutable_scaling()->set_type("horizontal");
   }
   for (pb::Task& task : *group.mutable_tasks()) {
-    inherit(group, task);
+    inherit(group, task, values);
     expand(task);
   }
   group.clear_vault();
@@ -147,7 +151,7 @@ void wrap_lone_tasks(pb::Job& job) {
 
 hcl::extra_keys job_shorthands() { return {shorthand_names, accept_shorthand}; }
 
-void expand_shorthands(pb::Job& job) {
+void expand_shorthands(pb::Job& job, hcl::evaluator& values) {
   if (!job.has_name()) job.set_name(job.id());
   default_operators(job);
   if (job.periodic().has_cron() || job.periodic().crons_size() > 0) {
@@ -155,8 +159,8 @@ void expand_shorthands(pb::Job& job) {
   }
   wrap_lone_tasks(job);
   for (pb::TaskGroup& group : *job.mutable_task_groups()) {
-    inherit(job, group);
-    expand(group);
+    inherit(job, group, values);
+    expand(group, values);
   }
   job.clear_vault();
   job.clear_secrets();

@@ -10,7 +10,7 @@ namespace troupe::spec {
 hcl::extra_keys job_shorthands();
 
 // Moves decoded blocks to where the API has them, and fills the defaults of parsing.
-void expand_shorthands(pb::Job& job);
+void expand_shorthands(pb::Job& job, hcl::evaluator& values);
 
 // Where Nomad's older parser gives other results for the same text.
 void adjust_for_hcl1(pb::Job& job);

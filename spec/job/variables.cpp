@@ -144,12 +144,14 @@ class variable_reader {
   void set_default(variable& declared, const hcl::expression& written) {
     declared.failed |= !problems_->attempt(written.where, [&] {
       declared.fallback = fitted(declared, values_->evaluate(written, nullptr));
+      values_->charge(declared.fallback->size());
     });
   }
 
   variable* find(const std::string& name, hcl::span where, std::string_view source) {
     if (const auto found = declared_.find(name); found != declared_.end()) return &found->second;
     if (!input_->strict) return nullptr;
+    values_->charge(declared_.size() * hcl::step_cost);
     std::vector<std::string_view> names;
     for (const auto& entry : declared_) names.emplace_back(entry.first);
     problems_->report(where, fmt::format("{} sets {:?}, which the job does not declare{}", source,
@@ -159,8 +161,10 @@ class variable_reader {
 
   template <class Read>
   void assign(variable& declared, hcl::span where, const Read& read) {
-    declared.failed |=
-        !problems_->attempt(where, [&] { declared.content = fitted(declared, read()); });
+    declared.failed |= !problems_->attempt(where, [&] {
+      declared.content = fitted(declared, read());
+      values_->charge(declared.content->size());
+    });
   }
 
   void assign_text(variable& declared, const std::string& source, const std::string& text) {

@@ -2,11 +2,13 @@
 
 #include "spec/text/duration.hpp"
 #include "spec/text/words.hpp"
+#include "state/base/utf8.hpp"
 
 namespace troupe::spec {
 namespace {
 
 constexpr std::size_t max_lines = 100;
+constexpr std::size_t max_line_bytes = 2000;
 
 }  // namespace
 
@@ -19,14 +21,15 @@ void findings::add(std::vector<std::string>& to, fmt::string_view format, fmt::f
                ? fmt::format("{}: {}", block->type_, line)
                : fmt::format("{} {:?}: {}", block->type_, *block->label_, line);
   }
+  if (line.size() > max_line_bytes) line = mend_utf8(line.substr(0, max_line_bytes)) + "...";
   to.push_back(std::move(line));
 }
 
 void findings::require_one_of(std::string_view name, std::string_view given,
                               std::string_view choices) {
   if (is_one_of(given, choices)) return;
-  error("{} is {:?}, but must be one of: {}", name, given,
-        fmt::to_string(fmt::join(words(choices), ", ")));
+  error("{} is {:?}, but must be one of: {}{}", name, given,
+        fmt::to_string(fmt::join(words(choices), ", ")), suggestion(given, words(choices)));
 }
 
 void findings::require_between(std::string_view name, std::int64_t given, std::int64_t least,

@@ -1,5 +1,6 @@
 #include "spec/text/utf8.hpp"
 
+#include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <clocale>
 #include <cwctype>
@@ -24,6 +25,14 @@ std::size_t find_invalid_utf8(std::string_view text) {
     if (letter == utf::illegal || letter == utf::incomplete) return offset;
   }
   return std::string_view::npos;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::size_t count_letters(std::string_view text) {
+  return std::ranges::count_if(text, boost::locale::utf::utf_traits<char>::is_lead);
 }
 
 std::u32string to_code_points(std::string_view text) {

@@ -78,7 +78,8 @@ std::string suggestion(std::string_view name, std::span<const std::string_view> 
   std::string_view best;
   std::size_t best_distance = name.size() > 3 ? 3 : 2;
   for (const std::string_view candidate : candidates) {
-    if (candidate.size() > longest_name) continue;
+    if (std::abs(std::ssize(candidate) - std::ssize(name)) >= std::ptrdiff_t(best_distance))
+      continue;
     if (const std::size_t distance = edit_distance(name, candidate); distance < best_distance) {
       best = candidate;
       best_distance = distance;

@@ -4,12 +4,14 @@
 #include <cstdio>
 #include <cstring>
 
+#include "apps/cli/bad_request.hpp"
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/diff.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/monitor.hpp"
 #include "apps/cli/views.hpp"
 #include "spec/job/admit.hpp"
+#include "spec/job/locate.hpp"
 #include "spec/job/parse.hpp"
 
 namespace troupe::cli {
@@ -72,7 +74,7 @@ std::map<std::string, std::string> variables_from_environment() {
   return variables;
 }
 
-spec::parsed_job read_job(context& call) {
+spec::job_file read_job_file(context& call) {
   const auto& args = call.args;
   if (args.on("json") && args.on("hcl1")) throw misuse("Give -json or -hcl1, but not both");
   const auto path = args.operand(0);
@@ -85,7 +87,7 @@ spec::parsed_job read_job(context& call) {
   for (const auto& file : args.all("var-file")) {
     input.variable_files.push_back({file, call.out.read(file)});
   }
-  return must(spec::parse_job(input));
+  return input;
 }
 
 // A job's own region and namespace outrank the flags.
@@ -95,12 +97,23 @@ api& agent_for(context& call, const pb::Job& job) {
   return call.agent();
 }
 
+// A job that the agent refuses is shown with the place of each fault.
+http_reply send_job(context& call, const std::string& path, const pb::JobRequest& request,
+                    const spec::job_file& source) {
+  try {
+    return agent_for(call, request.job()).put(path, request);
+  } catch (const bad_request& refusal) {
+    throw failure("The agent refused the job:\n{}", spec::locate(source, refusal.cause, "error"));
+  }
+}
+
 void warn(context& call, const std::string& warnings) {
   if (!warnings.empty()) call.out.write(ink::yellow, "Job Warnings:\n" + warnings + "\n\n");
 }
 
 int run(context& call) {
-  auto parsed = read_job(call);
+  const spec::job_file source = read_job_file(call);
+  auto parsed = must(spec::parse_job(source));
   pb::JobRequest request;
   *request.mutable_job() = std::move(parsed.job);
   if (call.args.on("output")) {
@@ -114,7 +127,7 @@ int run(context& call) {
   request.set_preserve_counts(call.args.on("preserve-counts"));
   request.set_policy_override(call.args.on("policy-override"));
   const pb::Job& job = request.job();
-  const auto reply = decode<pb::JobReply>(agent_for(call, job).put("/jobs", request));
+  const auto reply = decode<pb::JobReply>(send_job(call, "/jobs", request, source));
 
   warn(call, reply.warnings());
   if (call.args.on("detach") || reply.eval_id().empty()) {
@@ -128,10 +141,14 @@ int run(context& call) {
 }
 
 int validate(context& call) {
-  auto job = read_job(call).job;
+  const spec::job_file source = read_job_file(call);
+  auto job = must(spec::parse_job(source)).job;
   const auto warnings = spec::admit(job);
-  if (!warnings) throw failure("Job validation errors:\n{}", warnings.error().message);
-  warn(call, joined(*warnings, "\n"));
+  if (!warnings) {
+    throw failure("Job validation errors:\n{}",
+                  spec::locate(source, warnings.error().message, "error"));
+  }
+  if (!warnings->empty()) warn(call, spec::locate(source, joined(*warnings, "\n"), "warning"));
   call.out.line("Job validation successful");
   return 0;
 }
@@ -186,14 +203,15 @@ std::string command_to_apply(const arguments& args, std::uint64_t index) {
 }
 
 int plan(context& call) {
+  const spec::job_file source = read_job_file(call);
   pb::JobRequest request;
-  *request.mutable_job() = read_job(call).job;
+  *request.mutable_job() = must(spec::parse_job(source)).job;
   request.set_diff(call.args.on("diff", true));
   request.set_policy_override(call.args.on("policy-override"));
   const pb::Job& job = request.job();
   if (job.id().empty()) throw failure("The job has no ID");
   const auto reply =
-      decode<pb::PlanReply>(agent_for(call, job).put(job_path(job.id()) + "/plan", request));
+      decode<pb::PlanReply>(send_job(call, job_path(job.id()) + "/plan", request, source));
 
   if (request.diff()) print_diff(call.out, reply.diff(), call.args.on("verbose"));
   print_dry_run(call, job, reply);

@@ -8,6 +8,15 @@
 namespace troupe::hcl {
 namespace {
 
+// Where all elements must have one type, one string makes strings of the rest.
+value::list unified(value::list items) {
+  if (std::ranges::none_of(items, &value::is_string)) return items;
+  for (value& item : items) {
+    if (!item.is_null() && !item.is_string()) item = value(item.to_text());
+  }
+  return items;
+}
+
 value length(arguments given) {
   if (given[0].is_string()) reject({}, "it takes a list or a map; use strlen() for a string");
   return value::count(given[0].is_object() ? given[0].entries().size() : given[0].items().size());
@@ -29,8 +38,9 @@ value lookup(arguments given) {
 value chunk_list(arguments given) {
   const std::int64_t size = given[1].to_integer();
   if (size < 0) given[1].reject_as("a size of 0 or more");
+  const value::list items = unified(given[0].items());
   value::list chunks;
-  for (arguments rest = given[0].items(); !rest.empty();) {
+  for (arguments rest = items; !rest.empty();) {
     const arguments chunk =
         size == 0 ? rest : rest.first(std::min(rest.size(), static_cast<std::size_t>(size)));
     chunks.emplace_back(value::list(chunk.begin(), chunk.end()));
@@ -74,7 +84,7 @@ value contains(arguments given) {
 value distinct(arguments given) {
   std::set<value> seen;
   value::list kept;
-  for (const value& item : given[0].items()) {
+  for (const value& item : unified(given[0].items())) {
     if (seen.insert(item).second) kept.push_back(item);
   }
   return value(std::move(kept));
@@ -127,11 +137,13 @@ value range(arguments given) {
 }
 
 value reverse(arguments given) {
+  // In Nomad 1.6 this is the function that reverses text.
+  if (given[0].is_string()) return reversed_text(given);
   return value(value::list(given[0].items().rbegin(), given[0].items().rend()));
 }
 
 value set_intersection(arguments given) {
-  value::list common = given[0].items();
+  value::list common = value::set_of(given[0].items()).items();
   for (const value& other : given.subspan(1)) {
     const std::set<value> present(other.items().begin(), other.items().end());
     std::erase_if(common, [&](const value& item) { return !present.contains(item); });
@@ -201,7 +213,8 @@ constexpr auto table = std::to_array<function>({
     {"reverse", 1, 1, reverse},
     {"setintersection", 1, any_number, set_intersection},
     {"setproduct", 2, any_number, set_product},
-    {"setunion", 1, any_number, [](arguments given) { return value::set_of(concatenated(given)); }},
+    {"setunion", 1, any_number,
+     [](arguments given) { return value::set_of(unified(concatenated(given))); }},
     {"slice", 3, 3, slice},
     {"sort", 1, 1, sort},
     {"values", 1, 1, values},

@@ -1,6 +1,6 @@
 #include <crypt.h>
+#include <openssl/decoder.h>
 #include <openssl/evp.h>
-#include <openssl/pem.h>
 #include <array>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/random_generator.hpp>
@@ -42,15 +42,35 @@ value bcrypt(arguments given) {
   return value(std::string(hash));
 }
 
+// The time that a key takes grows with the cube of its longest number.
+bool is_of_usual_size(const EVP_PKEY* key) {
+  constexpr std::size_t most_bytes = 8192 / 8;
+  OSSL_PARAM* numbers = nullptr;
+  if (EVP_PKEY_todata(key, EVP_PKEY_KEYPAIR, &numbers) == 0) return false;
+  const auto owner = owned(numbers, OSSL_PARAM_free);
+  while (numbers->key != nullptr && numbers->data_size <= most_bytes) ++numbers;
+  return numbers->key == nullptr;
+}
+
+auto rsa_key_of(const std::string& pem) {
+  EVP_PKEY* read = nullptr;
+  const auto decoder = owned(OSSL_DECODER_CTX_new_for_pkey(&read, "PEM", nullptr, "RSA",
+                                                           EVP_PKEY_KEYPAIR, nullptr, nullptr),
+                             OSSL_DECODER_CTX_free);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(pem.data());
+  std::size_t size = pem.size();
+  OSSL_DECODER_from_data(decoder.get(), &bytes, &size);
+  auto key = owned(read, EVP_PKEY_free);
+  if (!key || !is_of_usual_size(key.get())) {
+    reject({}, "the key is not an unencrypted private RSA key of up to 8192 bits, in PEM form");
+  }
+  return key;
+}
+
 value rsa_decrypt(arguments given) {
   const std::string decoded = bytes_of_base64(given[0]);
   const std::vector<unsigned char> secret(decoded.begin(), decoded.end());
-  const std::string pem = given[1].to_text();
-  const auto input = owned(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  const auto key =
-      owned(PEM_read_bio_PrivateKey(input.get(), nullptr, no_password, nullptr), EVP_PKEY_free);
-  if (!key) reject({}, "the key is not an unencrypted private key in PEM form");
+  const auto key = rsa_key_of(given[1].to_text());
   const auto context = owned(EVP_PKEY_CTX_new(key.get(), nullptr), EVP_PKEY_CTX_free);
   std::vector<unsigned char> plain(static_cast<std::size_t>(EVP_PKEY_get_size(key.get())));
   std::size_t size = plain.size();

@@ -26,7 +26,7 @@ struct verb {
 
 std::string padded(const verb& how, std::string text, bool is_number) {
   const std::size_t width = spec::parse_integer<std::size_t>(how.width).value_or(0);
-  const std::size_t missing = width - std::min(width, spec::to_code_points(text).size());
+  const std::size_t missing = width - std::min(width, spec::count_letters(text));
   if (how.has('-')) return text.append(missing, ' ');
   if (!how.has('0')) return text.insert(0, missing, ' ');
   return text.insert(is_number ? text.find_first_not_of("+- ") : 0, missing, '0');
@@ -62,7 +62,7 @@ std::string apply(const verb& how, const value& given) {
   return padded(how, how.letter == 'q' ? to_json(value(text)) : text, false);
 }
 
-value format(arguments given) {
+value format(arguments given, budget& work) {
   static const RE2 syntax(
       R"(%([-+ 0#]*)(\d{0,5})(\.\d{1,3})?(?:\[(\d{1,5})\])?([vtbdoxXeEfgGsq%]))");
   const std::string pattern = given[0].to_text();
@@ -83,14 +83,16 @@ value format(arguments given) {
       next = spec::parse_integer<std::size_t>(how.position).value_or(next);
       if (next == 0 || next >= given.size()) reject({}, "there is no argument {} to format", next);
       highest = std::max(highest, next);
-      out += apply(how, given[next++]);
+      const std::string filled = apply(how, given[next]);
+      work.charge(given[next++].size() + filled.size());
+      out += filled;
     }
   }
   if (highest + 1 < given.size()) reject({}, "the pattern does not use argument {}", highest + 1);
   return value(std::move(out));
 }
 
-value format_list(arguments given) {
+value format_list(arguments given, budget& work) {
   const auto longest = std::ranges::find_if(given, &value::is_sequence);
   const std::size_t length = longest == given.end() ? 1 : longest->items().size();
   value::list rows;
@@ -100,10 +102,11 @@ value format_list(arguments given) {
       reject({}, "the lists differ in length");
   }
   for (std::size_t size = 0; rows.size() < length; check_size(size)) {
+    work.charge(given[0].size() + given.size() * step_cost);
     for (std::size_t i = 1; i < given.size(); ++i) {
       if (given[i].is_sequence()) row[i] = given[i].items()[rows.size()];
     }
-    size += rows.emplace_back(format(row)).size() + given[0].size();
+    size += rows.emplace_back(format(row, work)).size();
   }
   return value(std::move(rows));
 }
@@ -184,8 +187,8 @@ value time_add(arguments given) {
 }
 
 constexpr auto table = std::to_array<function>({
-    {"format", 1, any_number, format},
-    {"formatlist", 1, any_number, format_list},
+    metered("format", 1, any_number, format),
+    metered("formatlist", 1, any_number, format_list),
     {"formatdate", 2, 2, format_date},
     {"timeadd", 2, 2, time_add},
 });

@@ -20,7 +20,7 @@ const function& find_function(std::string_view name) {
   reject({}, "there is no function {:?}{}", name, spec::suggestion(name, names));
 }
 
-value call(const function& called, arguments given) {
+value call(const function& called, arguments given, budget& work) {
   if (given.size() < called.least_arguments || given.size() > called.most_arguments) {
     const bool too_few = given.size() < called.least_arguments;
     const std::size_t wanted = too_few ? called.least_arguments : called.most_arguments;
@@ -30,7 +30,7 @@ value call(const function& called, arguments given) {
            wanted == 1 ? "" : "s", given.size());
   }
   try {
-    return called.body(given);
+    return called.body != nullptr ? called.body(given) : called.metered_body(given, work);
   } catch (const problem& found) {
     throw problem({}, fmt::format("{}(): {}", called.name, found.what()), found.fatal);
   }

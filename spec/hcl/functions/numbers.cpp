@@ -24,7 +24,9 @@ value parse_int(arguments given) {
   constexpr int largest_base = 36;
   const std::int64_t base = given[1].to_integer();
   if (base < 2 || base > largest_base) given[1].reject_as("a base from 2 to 36");
-  const auto parsed = spec::parse_integer<std::int64_t>(given[0].to_text(), static_cast<int>(base));
+  const std::string text = given[0].to_text();
+  const auto parsed = spec::parse_integer<std::int64_t>(text.substr(text.starts_with('+') ? 1 : 0),
+                                                        static_cast<int>(base));
   if (!parsed) given[0].reject_as(fmt::format("a whole number in base {}", base));
   return value(static_cast<number>(*parsed));
 }

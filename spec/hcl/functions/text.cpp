@@ -96,19 +96,25 @@ void expand(std::string_view replacement, const RE2& pattern,
   }
 }
 
-value regex_replace(arguments given) {
+value regex_replace(arguments given, budget& work) {
   const std::string text = given[0].to_text();
   const std::string replacement = given[2].to_text();
   const RE2 pattern(given[1].to_text(), RE2::Quiet);
   if (!pattern.ok()) reject({}, "the pattern is not valid: {}", pattern.error());
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(pattern.NumberOfCapturingGroups()) +
                                        1);
+  // One search cannot be interrupted, so it is paid for first. At worst it follows every
+  // instruction for every byte, and copies the groups each time.
+  constexpr std::size_t groups_per_step = 8;
+  const auto instructions = static_cast<std::size_t>(pattern.ProgramSize());
+  work.charge(instructions * (step_cost + text.size() * (1 + groups.size() / groups_per_step)));
   std::string out;
   std::size_t copied = 0;
   std::size_t matches = 0;
   for (std::size_t from = 0;
        from <= text.size() && pattern.Match(text, from, text.size(), RE2::UNANCHORED, groups.data(),
                                             static_cast<int>(groups.size()));) {
+    work.check_time();  // Each search may have looked as far as the end.
     const auto begin = static_cast<std::size_t>(groups[0].data() - text.data());
     const std::size_t end = begin + groups[0].size();
     out.append(text, copied, begin - copied);
@@ -174,12 +180,6 @@ value chomp(arguments given) {
   return value(text.substr(0, text.find_last_not_of("\r\n") + 1));
 }
 
-value reversed(arguments given) {
-  std::u32string letters = letters_of(given[0]);
-  std::ranges::reverse(letters);
-  return value(spec::to_utf8(letters));
-}
-
 constexpr auto table = std::to_array<function>({
     {"chomp", 1, 1, chomp},
     {"endswith", 2, 2,
@@ -187,17 +187,14 @@ constexpr auto table = std::to_array<function>({
     {"indent", 2, 2, indent},
     {"join", 2, any_number, join},
     {"lower", 1, 1, [](arguments given) { return value(spec::to_lower(given[0].to_text())); }},
-    {.name = "regex_replace",
-     .least_arguments = 3,
-     .most_arguments = 3,
-     .body = regex_replace,
-     .extra_cost = 100 * step_cost},
+    metered("regex_replace", 3, 3, regex_replace),
     {"replace", 3, 3, replace},
     {"split", 2, 2, split},
     {"startswith", 2, 2,
      [](arguments given) { return value(given[0].to_text().starts_with(given[1].to_text())); }},
-    {"strlen", 1, 1, [](arguments given) { return value::count(letters_of(given[0]).size()); }},
-    {"strrev", 1, 1, reversed},
+    {"strlen", 1, 1,
+     [](arguments given) { return value::count(spec::count_letters(given[0].to_text())); }},
+    {"strrev", 1, 1, reversed_text},
     {"substr", 3, 3, substring},
     {"title", 1, 1, title},
     {"trim", 2, 2, trim},
@@ -208,6 +205,12 @@ constexpr auto table = std::to_array<function>({
 });
 
 }  // namespace
+
+value reversed_text(arguments given) {
+  std::u32string letters = letters_of(given[0]);
+  std::ranges::reverse(letters);
+  return value(spec::to_utf8(letters));
+}
 
 std::span<const function> text_functions() { return table; }
 

@@ -24,8 +24,9 @@ class yaml_writer {
     yaml_emitter_set_output(
         &emitter_,
         [](void* out, unsigned char* bytes, std::size_t size) {
-          static_cast<std::string*>(out)->append(reinterpret_cast<const char*>(bytes), size);
-          return 1;
+          auto& text = *static_cast<std::string*>(out);
+          text.append(reinterpret_cast<const char*>(bytes), size);
+          return static_cast<int>(text.size() <= max_value_size);
         },
         &out_);
     emit(yaml_stream_start_event_initialize, YAML_UTF8_ENCODING);
@@ -40,10 +41,9 @@ class yaml_writer {
   template <class Initialize, class... Args>
   void emit(Initialize initialize, Args... args) {
     yaml_event_t event;
-    if (initialize(&event, args...) == 0 || yaml_emitter_emit(&emitter_, &event) == 0) {
-      reject({}, "the value cannot be written as YAML");
-    }
+    const bool done = initialize(&event, args...) != 0 && yaml_emitter_emit(&emitter_, &event) != 0;
     check_size(out_.size());
+    if (!done) reject({}, "the value cannot be written as YAML");
   }
 
   void emit_value(const value& given) {
@@ -89,7 +89,12 @@ value resolve(std::string text) {
 
 class yaml_reader {
  public:
+  explicit yaml_reader(budget& work) : work_(&work) {}
+
   value read(const std::string& text) {
+    // The parser compares each of these with every other, in one call.
+    const std::size_t directives = spec::split(text, "%TAG").size() - 1;
+    work_->charge(directives * text.size());
     yaml_parser_initialize(&parser_);
     const std::unique_ptr<yaml_parser_t, void (*)(yaml_parser_t*)> owner(&parser_,
                                                                          yaml_parser_delete);
@@ -109,6 +114,7 @@ class yaml_reader {
   std::optional<value> take_node(int depth) {
     if (depth > max_nesting) reject({}, "the YAML is nested more than {} deep", max_nesting);
     check_size(static_cast<number>(++events_) * step_cost);
+    work_->charge(step_cost);
     yaml_event_t event;
     if (yaml_parser_parse(&parser_, &event) == 0) {
       reject({}, "the YAML is not valid on line {}: {}", parser_.problem_mark.line + 1,
@@ -144,8 +150,9 @@ class yaml_reader {
     value::object entries;
     while (const auto key = take_node(depth)) {
       value element = take_node(depth).value_or(value());
+      work_->charge(key->size());
       if (key->to_text() == "<<" && element.is_object()) {
-        events_ += element.entries().size();
+        work_->charge(element.size());
         entries.insert(element.entries().begin(), element.entries().end());
       } else {
         entries[key->to_text()] = std::move(element);
@@ -159,13 +166,16 @@ class yaml_reader {
     return node;
   }
 
+  budget* work_;
   yaml_parser_t parser_{};
   value::object anchors_;
   std::size_t events_ = 0;
 };
 
 constexpr auto table = std::to_array<function>({
-    {"yamldecode", 1, 1, [](arguments given) { return yaml_reader().read(given[0].to_text()); }},
+    metered(
+        "yamldecode", 1, 1,
+        [](arguments given, budget& work) { return yaml_reader(work).read(given[0].to_text()); }),
     {"yamlencode", 1, 1, [](arguments given) { return value(yaml_writer().write(given[0])); }},
 });
 
