@@ -9,6 +9,7 @@ struct daemons;
 
 commands agent_commands(const daemons& start);
 commands job_file_commands();
+commands fmt_commands();
 commands job_status_commands();
 commands job_change_commands();
 commands deployment_commands();
