@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <optional>
 
@@ -34,20 +35,19 @@ class task {
  public:
   explicit task(run_record& record) : record_(record) {}
 
-  bool start() {
+  bool start(start_failure& failure) {
     const launch given;
     (void)std::snprintf(name_.data(), name_.size(), "%s", given.log_name());
     std::array<int, 2> output{};
-    record_.failed_step = start_step::logs;
     for (std::size_t stream = 0; stream < output.size(); ++stream) {
       output[stream] = open_stream(given.header(), stream);
       if (output[stream] < 0) {
-        record_.failure = errno;
+        failure = {.step = start_step::logs, .number = errno};
         return false;
       }
     }
     record_.started_at = now();
-    main_ = given.start(output, record_);
+    main_ = given.start(around_, output, record_.mark, failure);
     for (const int end : output) close(end);
     return main_ > 0;
   }
@@ -109,42 +109,56 @@ class task {
       if (received.ssi_code == SI_QUEUE) kill(main_, received.ssi_int);
       return false;
     }
-    int status = 0;
-    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (child != main_) continue;
-      record_.wait_status = status;
-      return true;
-    }
-    return false;
+    if (!reap(main_, record_.wait_status)) return false;
+    if (record_.wait_status != 0 && around_.ran_out_of_memory()) record_.failure = ENOMEM;
+    return true;
   }
 
   run_record& record_;
+  surroundings around_;
   std::array<char, NAME_MAX + 1> name_{};
   std::array<std::optional<rotating_log>, 2> logs_;
   std::array<pollfd, 3> watched_{};
   pid_t main_ = -1;
 };
 
-int run() {
+// The agent starts a shim with every signal blocked, so none is missed and only SIGKILL ends it.
+int become_parent() {
+  close_range(launch_fd, logs_fd, CLOSE_RANGE_CLOEXEC);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGCHLD);
+  sigaddset(&wanted, control_signal());
+  return signalfd(-1, &wanted, SFD_CLOEXEC);
+}
+
+// As the agent numbers it, which getpid(2) does not in a PID namespace.
+pid_t outer_pid() {
+  std::array<char, 16> text{};
+  if (getpid() != 1 || readlink("/proc/self", text.data(), text.size() - 1) < 0) return getpid();
+  return static_cast<pid_t>(std::strtol(text.data(), nullptr, 10));
+}
+
+int report(const start_failure& failure) {
+  return write(started_fd, &failure, sizeof failure) > 0 ? 0 : 1;
+}
+
+int run_task() {
   run_record record;
   if (pread(record_fd, &record, sizeof record, 0) != sizeof record) {
     (void)std::fputs("troupe-shim is started by `troupe agent`, once for each task.\n", stderr);
     return 2;
   }
-  close_range(launch_fd, logs_fd, CLOSE_RANGE_CLOEXEC);
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-  // The agent starts it with every signal blocked, so none is missed and only SIGKILL ends it.
-  sigset_t wanted;
-  sigemptyset(&wanted);
-  sigaddset(&wanted, SIGCHLD);
-  sigaddset(&wanted, control_signal());
-  const int signals = signalfd(-1, &wanted, SFD_CLOEXEC);
-
-  record.shim_pid = getpid();
+  const int signals = become_parent();
+  record.shim_pid = outer_pid();
   if (signals < 0 || !advance(record, stage::launching)) return 1;
   task running(record);
-  if (!running.start()) return advance(record, stage::refused) ? 0 : 1;
+  if (start_failure failure; !running.start(failure)) {
+    record.failed_step = failure.step;
+    record.failure = failure.number;
+    return advance(record, stage::refused) ? report(failure) : 1;
+  }
   advance(record, stage::running);
   close(started_fd);
 
@@ -155,7 +169,34 @@ int run() {
   return advance(record, stage::exited) ? 0 : 1;
 }
 
+int run_command() {
+  const int signals = become_parent();
+  surroundings around;
+  start_failure failure;
+  const pid_t main = launch().start(around, {STDOUT_FILENO, STDERR_FILENO}, 0, failure);
+  if (main < 0) return report(failure);
+  for (const int done : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, started_fd}) close(done);
+
+  std::array<pollfd, 3> watched{{{.fd = signals, .events = POLLIN},
+                                 {.fd = task_fd, .events = POLLIN},
+                                 {.fd = lifeline_fd, .events = POLLIN}}};
+  int status = SIGKILL;
+  while (watched[1].revents == 0 && watched[2].revents == 0) {
+    signalfd_siginfo received{};
+    if (poll(watched.data(), watched.size(), -1) > 0 && watched[0].revents != 0 &&
+        read(signals, &received, sizeof received) > 0 && reap(main, status)) {
+      break;
+    }
+  }
+  // In a task's PID namespace, orphans go to the task's shim and not to this one.
+  kill(-main, SIGKILL);
+  end_descendants();
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 }  // namespace
 }  // namespace troupe::shim
 
-int main() { return troupe::shim::run(); }
+int main(int count, char** /*words*/) {
+  return count > 2 ? troupe::shim::run_command() : troupe::shim::run_task();
+}

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
@@ -15,11 +16,6 @@ namespace troupe::shim {
 namespace {
 
 constexpr std::size_t leading_strings = 3;
-
-struct start_failure {
-  start_step step = start_step::fork;
-  int number = 0;
-};
 
 // The number of children that could be signalled. A child's pid is safe to use until it is reaped.
 int kill_children() {
@@ -52,8 +48,9 @@ launch::launch() {
   close(launch_fd);
 
   const std::size_t arguments_end = leading_strings + header().arguments;
-  const std::size_t count = arguments_end + 1 + header().variables;
-  strings_size_ = (count + 1) * sizeof(char*);
+  const std::size_t variables_end = arguments_end + 1 + header().variables;
+  const std::size_t count = variables_end + 1 + (std::size_t{header().steps} * strings_in_step);
+  strings_size_ = count * sizeof(char*);
   void* table =
       mmap(nullptr, strings_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (table == MAP_FAILED) _exit(2);
@@ -61,7 +58,7 @@ launch::launch() {
   char* next =
       static_cast<char*>(bytes_) + sizeof(launch_header) + (header().groups * sizeof(gid_t));
   for (std::size_t place = 0; place < count; ++place) {
-    if (place == arguments_end) continue;
+    if (place == arguments_end || place == variables_end) continue;
     strings_[place] = next;
     next += std::strlen(next) + 1;
   }
@@ -76,24 +73,39 @@ const gid_t* launch::groups() const {
   return static_cast<const gid_t*>(static_cast<const void*>(&header() + 1));
 }
 
-// Returns only on failure.
-start_step launch::become_task(std::array<int, 2> output, std::uint64_t mark, pid_t shim) const {
-  rlimit limit{};
-  getrlimit(mark_limit, &limit);
-  limit.rlim_cur = mark;
-  setrlimit(mark_limit, &limit);
-  setpgid(0, 0);
-  dup2(output[0], STDOUT_FILENO);
-  dup2(output[1], STDERR_FILENO);
+char** launch::environment() const { return strings_ + leading_strings + header().arguments + 1; }
 
-  if (const auto& wanted = header(); wanted.change_user != 0) {
-    // Opening /dev/stdout again takes the right to the pipe itself.
-    const bool changed = fchown(STDOUT_FILENO, wanted.user, wanted.group) == 0 &&
-                         fchown(STDERR_FILENO, wanted.user, wanted.group) == 0 &&
-                         setgroups(wanted.groups, groups()) == 0 && setgid(wanted.group) == 0 &&
-                         setuid(wanted.user) == 0;
-    if (!changed) return start_step::user;
+step launch::step_at(std::uint32_t index) const {
+  char** parts = environment() + header().variables + 1 + (std::size_t{index} * strings_in_step);
+  return {.kind = static_cast<action>(std::strtoul(parts[0], nullptr, 10)),
+          .number = std::strtoull(parts[1], nullptr, 10),
+          .source = parts[2],
+          .target = parts[3],
+          .text = parts[4]};
+}
+
+bool launch::become_user() const {
+  const auto& wanted = header();
+  if (wanted.change_user == 0) return true;
+  // Opening /dev/stdout again takes the right to the pipe itself.
+  struct stat input{};
+  const bool piped = fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode);
+  for (int stream = piped ? STDIN_FILENO : STDOUT_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fchown(stream, wanted.user, wanted.group) != 0) return false;
   }
+  return setgroups(wanted.groups, groups()) == 0 && setgid(wanted.group) == 0 &&
+         setuid(wanted.user) == 0;
+}
+
+// Returns only on failure.
+start_step launch::become_task(const surroundings& around, pid_t shim, int& report) const {
+  if (!around.enter()) return start_step::join;
+  // Closed now and not by the exec, or a path through /proc/self/fd could lead out of a new root.
+  constexpr int first_other = STDERR_FILENO + 1;
+  if (report != first_other) report = dup3(report, first_other, O_CLOEXEC);
+  close_range(first_other + 1, ~0U, 0);
+
+  if (!become_user() || !around.give_up_privileges()) return start_step::user;
   // A change of user clears this, so it comes after.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != shim) _exit(1);
@@ -103,16 +115,34 @@ start_step launch::become_task(std::array<int, 2> output, std::uint64_t mark, pi
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   char** arguments = strings_ + leading_strings;
-  execve(strings_[0], arguments, arguments + header().arguments + 1);
+  environ = environment();
+  if (std::strchr(strings_[0], '/') == nullptr) {
+    execvp(strings_[0], arguments);
+  } else {
+    execv(strings_[0], arguments);
+  }
   return start_step::program;
 }
 
-pid_t launch::start(std::array<int, 2> output, run_record& record) const {
+pid_t launch::start(surroundings& around, std::array<int, 2> output, std::uint64_t mark,
+                    start_failure& failure) const {
+  for (std::uint32_t index = 0; index < header().steps; ++index) {
+    if (around.take(step_at(index))) continue;
+    failure = {.step = start_step::steps, .number = errno, .index = index};
+    return -1;
+  }
+  const pid_t shim = around.parent();
   std::array<int, 2> report{-1, -1};
-  const pid_t child = pipe2(report.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  start_failure failure{.step = start_step::fork, .number = errno};
+  const pid_t child = pipe2(report.data(), O_CLOEXEC) == 0 ? around.make_process() : -1;
+  failure = {.step = start_step::fork, .number = errno};
   if (child == 0) {
-    failure.step = become_task(output, record.mark, record.shim_pid);
+    if (rlimit limit{}; mark != 0 && getrlimit(mark_limit, &limit) == 0) {
+      limit.rlim_cur = mark;
+      setrlimit(mark_limit, &limit);
+    }
+    dup2(output[0], STDOUT_FILENO);
+    dup2(output[1], STDERR_FILENO);
+    failure.step = become_task(around, shim, report[1]);
     failure.number = errno;
     _exit(write(report[1], &failure, sizeof failure) > 0 ? 1 : 2);
   }
@@ -121,12 +151,22 @@ pid_t launch::start(std::array<int, 2> output, run_record& record) const {
   close(report[0]);
   if (started) return child;
   if (child > 0) waitpid(child, nullptr, 0);
-  record.failed_step = failure.step;
-  record.failure = failure.number;
   return -1;
 }
 
+bool reap(pid_t main, int& status) {
+  int found = 0;
+  for (pid_t child = 0; (child = waitpid(-1, &found, WNOHANG)) > 0;) {
+    if (child != main) continue;
+    status = found;
+    return true;
+  }
+  return false;
+}
+
 void end_descendants() {
+  // The first process of a PID namespace reaches the commands that have joined it, too.
+  if (getpid() == 1) kill(-1, SIGKILL);
   for (;;) {
     pid_t reaped = 0;
     do {
