@@ -23,6 +23,8 @@ void add_usage(pb::ResourceUsage& total, const pb::ResourceUsage& part) {
   auto& memory = *total.mutable_memory_stats();
   memory.set_rss(memory.rss() + part.memory_stats().rss());
   memory.set_swap(memory.swap() + part.memory_stats().swap());
+  memory.set_cache(memory.cache() + part.memory_stats().cache());
+  memory.set_usage(memory.usage() + part.memory_stats().usage());
   *memory.mutable_measured() = part.memory_stats().measured();
   auto& cpu = *total.mutable_cpu_stats();
   cpu.set_user_mode(cpu.user_mode() + part.cpu_stats().user_mode());

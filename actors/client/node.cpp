@@ -6,6 +6,7 @@
 #include <set>
 
 #include "drivers/base/kernel_text.hpp"
+#include "drivers/base/system_error.hpp"
 #include "drivers/host/fingerprint.hpp"
 
 namespace troupe::client {
@@ -81,6 +82,13 @@ result<pb::Node> describe_node(const settings& configured, const pb::LocalNode& 
   node.set_http_addr(configured.http_address);
   node.set_tls_enabled(configured.tls_enabled);
   *node.mutable_meta() = meta_of(configured, stored).meta();
+  for (const auto& volume : configured.agent.client().host_volumes()) {
+    if (access(volume.path().c_str(), F_OK) != 0) {
+      return drivers::cannot(fmt::format("offer host_volume {:?} at", volume.name()),
+                             volume.path());
+    }
+    (*node.mutable_host_volumes())[volume.name()] = volume;
+  }
   const auto found = drivers::fingerprint(
       node, configured.host, configured.alloc_dir,
       [&](const std::string& name) { return is_allowed(configured, "fingerprint", name); });

@@ -5,7 +5,8 @@
 
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
-#include "drivers/raw_exec/raw_exec.hpp"
+#include "drivers/exec/exec.hpp"
+#include "drivers/process/raw_exec.hpp"
 
 namespace troupe::client {
 namespace {
@@ -18,12 +19,25 @@ void offer(pb::Node& node, const std::string& name, pb::DriverInfo found, instan
   for (const auto& [key, value] : info.attributes()) attributes.erase(key);
   info = std::move(found);
   info.set_update_time(to_nanos(now));
-  if (!info.detected()) return;
+  if (!info.detected()) {
+    spdlog::info("the {} driver is off: {}", name, info.health_description());
+    return;
+  }
   for (const auto& [key, value] : info.attributes()) attributes[key] = value;
   attributes["driver." + name] = std::string("1");
   if (!info.healthy()) {
     spdlog::error("the {} driver is unhealthy: {}", name, info.health_description());
   }
+}
+
+drivers::exec_settings exec_settings_of(const settings& configured, const std::string& driver) {
+  const auto& agent = configured.agent;
+  spec::findings checked_already;
+  return {.driver = driver,
+          .rules = spec::isolation_rules_of(driver, agent, checked_already),
+          .cgroup_parent = agent.client().cgroup_parent(),
+          .hidden = {agent.data_dir(), agent.server().data_dir(), configured.state_dir,
+                     configured.alloc_dir}};
 }
 
 }  // namespace
@@ -35,10 +49,16 @@ double core_mhz(const pb::Node& node) {
 
 result<driver_set> make_drivers(const settings& configured, const pb::Node& node) {
   driver_set all;
-  auto raw_exec = drivers::make_raw_exec(
-      {.runs_folder = configured.state_dir / "runs", .core_mhz = core_mhz(node)});
+  const drivers::process_settings shims{.runs_folder = configured.state_dir / "runs",
+                                        .core_mhz = core_mhz(node)};
+  auto raw_exec = drivers::make_raw_exec(shims);
   if (!raw_exec) return fail(raw_exec);
   all.emplace("raw_exec", std::move(*raw_exec));
+  for (const char* name : {"exec", "java"}) {
+    auto isolating = drivers::make_exec(shims, exec_settings_of(configured, name));
+    if (!isolating) return fail(isolating);
+    all.emplace(name, std::move(*isolating));
+  }
   return all;
 }
 

@@ -29,6 +29,7 @@ pb::Node described_anew(const pb::Node& known, const pb::Node& described) {
   *next.mutable_node_resources() = described.node_resources();
   *next.mutable_reserved_resources() = described.reserved_resources();
   *next.mutable_host_networks() = described.host_networks();
+  *next.mutable_host_volumes() = described.host_volumes();
   return next;
 }
 

@@ -34,7 +34,7 @@ needs::needs(const pb::TaskGroup& group, bool oversubscribe_memory)
     const pb::Resources& asked = task.resources();
     tasks_.push_back({.name = task.name(),
                       .runs = phase_of(task.lifecycle()),
-                      .takes = amounts::bounded(asked.cpu(), asked.memory(), 0),
+                      .takes = amounts::bounded(asked.cpu(), asked.memory() + asked.secrets(), 0),
                       .memory_max = oversubscribe_memory ? asked.memory_max() : 0,
                       .cores = std::clamp(asked.cores(), 0, max_cores)});
     cores_ = std::min(cores_ + tasks_.back().cores, max_cores);

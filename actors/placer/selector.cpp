@@ -6,10 +6,18 @@
 #include <re2/re2.h>
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 namespace troupe::placer {
 namespace {
+
+// The host volumes that a group needs, and whether it may write to each.
+std::map<std::string, bool> volumes_of(const pb::TaskGroup& group) {
+  std::map<std::string, bool> needed;
+  for (const auto& [name, volume] : group.volumes()) needed[volume.source()] |= !volume.read_only();
+  return needed;
+}
 
 // All that a selector is made from, as a job of one group whose tasks have only a driver.
 pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
@@ -30,6 +38,13 @@ pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
     merged.mutable_constraints()->MergeFrom(task.constraints());
     merged.mutable_affinities()->MergeFrom(task.affinities());
     merged.add_tasks()->set_driver(task.driver());
+  }
+  // As mounts, because a map has no order to make a signature from.
+  for (const auto& [source, writes] : volumes_of(group)) {
+    if (merged.tasks().empty()) break;
+    pb::VolumeMount& mount = *merged.mutable_tasks(0)->add_volume_mounts();
+    mount.set_volume(source);
+    mount.set_read_only(!writes);
   }
   return rules;
 }
@@ -70,6 +85,9 @@ selector::selector(const pb::Job& job, const pb::TaskGroup& group) {
     return std::ranges::all_of(drivers, [&](const auto& name) { return has_driver(node, name); });
   };
   requirements_.push_back({has_drivers, "missing drivers"});
+  for (const pb::Task& task : merged.tasks()) {
+    for (const pb::VolumeMount& each : task.volume_mounts()) add(each);
+  }
 
   for (const auto& each : merged.affinities()) {
     affinities_.emplace_back(condition(each.attribute(), each.operand(), each.value()),
@@ -107,6 +125,19 @@ void selector::add(const pb::Constraint& constraint, bool whole_job) {
   if (std::ranges::count(requirements_, added.objection, &requirement::objection) == 0) {
     requirements_.push_back(std::move(added));
   }
+}
+
+void selector::add(const pb::VolumeMount& needed) {
+  const std::string& name = needed.volume();
+  requirements_.push_back(
+      {[name](const pb::Node& node) { return node.host_volumes().contains(name); },
+       fmt::format("missing host volume {:?}", name)});
+  if (needed.read_only()) return;
+  const auto is_writable = [name](const pb::Node& node) {
+    const auto found = node.host_volumes().find(name);
+    return found == node.host_volumes().end() || !found->second.read_only();
+  };
+  requirements_.push_back({is_writable, fmt::format("host volume {:?} is read-only", name)});
 }
 
 bool selector::in_pool(const pb::Node& node) const {

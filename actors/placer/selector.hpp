@@ -45,6 +45,7 @@ class selector {
   };
 
   void add(const pb::Constraint& constraint, bool whole_job);
+  void add(const pb::VolumeMount& needed);
 
   std::string pool_;
   std::shared_ptr<const re2::RE2> datacenters_;

@@ -13,6 +13,7 @@
 #include "apps/agent/instance.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/process.hpp"
+#include "drivers/files/allocation_folder.hpp"
 
 namespace troupe::agent {
 namespace {
@@ -95,6 +96,16 @@ result<> run_until_signalled(const pb::AgentConfig& config, bool temporary, bool
   return {};
 }
 
+void remove_data(const pb::AgentConfig& config) {
+  if (const auto all = drivers::folder::open(config.client().alloc_dir())) {
+    for (const auto& id : all->names().value_or(std::vector<std::string>())) {
+      std::ignore = drivers::allocation_folder::remove(*all, id);
+    }
+  }
+  std::error_code ignored;
+  fs::remove_all(config.data_dir(), ignored);
+}
+
 }  // namespace
 
 result<> run(spec::agent_sources sources) {
@@ -113,8 +124,7 @@ result<> run(spec::agent_sources sources) {
   const bool temporary = sources.dev && config.data_dir() == sources.dev_data_dir;
   bool tasks_remain = false;
   auto outcome = run_until_signalled(config, temporary, tasks_remain);
-  std::error_code ignored;
-  if (temporary && !tasks_remain) fs::remove_all(sources.dev_data_dir, ignored);
+  if (temporary && !tasks_remain) remove_data(config);
   if (temporary && tasks_remain)
     spdlog::warn("tasks may still be running, so {} is kept", config.data_dir());
   return outcome;

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::uint64_t alarm_number = 0;
 
-void add(const descriptor& poller, int source, std::uint64_t number) {
-  epoll_event event{.events = EPOLLIN, .data = {.u64 = number}};
+void add(const descriptor& poller, int source, std::uint64_t number,
+         std::uint32_t events = EPOLLIN) {
+  epoll_event event{.events = events, .data = {.u64 = number}};
   if (epoll_ctl(poller.get(), EPOLL_CTL_ADD, source, &event) != 0) {
     throw std::system_error(errno, std::generic_category(), "epoll_ctl");
   }
@@ -34,11 +35,20 @@ watcher::watcher() : poller_(epoll_create1(EPOLL_CLOEXEC)), alarm_(eventfd(0, EF
 }
 
 void watcher::watch(int source, deadline limit, std::function<void(bool)> then) {
+  enter({.source = source, .limit = limit, .then = std::move(then)}, EPOLLIN);
+}
+
+void watcher::watch_sink(int sink, std::function<void(bool)> then) {
+  enter({.source = sink, .limit = deadline::max(), .then = std::move(then)}, EPOLLOUT);
+}
+
+void watcher::enter(entry added, std::uint32_t events) {
+  const auto limit = added.limit;
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
   const auto number = ++last_number_;
-  if (source >= 0) add(poller_, source, number);
-  entries_.emplace(number, entry{.source = source, .limit = limit, .then = std::move(then)});
+  if (added.source >= 0) add(poller_, added.source, number, events);
+  entries_.emplace(number, std::move(added));
   deadlines_.emplace(limit, number);
   if (limit < sleeps_until_) {
     sleeps_until_ = limit;

@@ -30,6 +30,8 @@ class watcher {
   // up, or with false at the deadline. A negative `source` waits for the deadline alone.
   // `source` must stay open until then, and have only this watch. `then` must not block.
   void watch(int source, deadline limit, std::function<void(bool)> then);
+  // Likewise, for when `sink` can be written to.
+  void watch_sink(int sink, std::function<void(bool)> then);
   // Drops every watch, from now on.
   void stop();
 
@@ -40,6 +42,7 @@ class watcher {
     std::function<void(bool)> then;
   };
 
+  void enter(entry added, std::uint32_t events);
   void serve();
   void fire(std::uint64_t number, bool ready);
 

@@ -1,6 +1,7 @@
 #include "drivers/files/allocation_folder.hpp"
 
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <algorithm>
 
 #include "drivers/base/kernel_text.hpp"
@@ -58,6 +59,19 @@ std::filesystem::path true_path(int opened) {
   return std::filesystem::read_symlink(path_through_proc(opened), ignored);
 }
 
+// False, with errno set, if it fails.
+bool mount_memory(const folder& place, const secrets_plan& plan) {
+  const auto given = plan.given.value_or(owner());
+  const auto options = fmt::format("size={}m,mode={:o},uid={},gid={}", plan.megabytes,
+                                   plan.for_any_user ? 0777 : 0700, given.user, given.group);
+  const auto mount_with = [&](const std::string& text) {
+    return mount("tmpfs", path_through_proc(place.number()).c_str(), "tmpfs", MS_NOSUID | MS_NODEV,
+                 text.c_str()) == 0;
+  };
+  // Linux knows the option only from 6.4 on.
+  return mount_with(options + ",noswap") || mount_with(options);
+}
+
 }  // namespace
 
 result<allocation_folder> allocation_folder::open(const folder& all, const std::string& id) {
@@ -78,6 +92,18 @@ result<allocation_folder> allocation_folder::make(const folder& all, const std::
   return allocation_folder(std::move(*top));
 }
 
+result<> allocation_folder::remove(const folder& all, const std::string& id) {
+  if (const auto top = all.enter(id); top && geteuid() == 0) {
+    for (const auto& name : top->names().value_or(std::vector<std::string>())) {
+      const auto task = top->enter(name);
+      if (!task || name == "alloc") continue;
+      const auto secrets = path_through_proc(task->number()) + "/secrets";
+      umount2(secrets.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+    }
+  }
+  return all.remove(id);
+}
+
 result<folder> allocation_folder::make_task(const std::string& task,
                                             std::optional<owner> given) const {
   if (task == "alloc") return fail(fault::invalid, "a task cannot be named \"alloc\"");
@@ -91,6 +117,29 @@ result<folder> allocation_folder::make_task(const std::string& task,
     if (const auto made = own->make(name, mode, given); !made) return fail(made);
   }
   return own->make("local", 0777, given);
+}
+
+result<> allocation_folder::shelter_secrets(const std::string& task,
+                                            const secrets_plan& plan) const {
+  const auto own = top_.enter(task);
+  if (!own) return fail(own);
+  const auto secrets = own->enter("secrets");
+  if (!secrets) return fail(secrets);
+  // A container is given the folder itself, so the one above it can keep the node's users out.
+  // That one is sticky only so that folder::make does not take it to be half made.
+  if (plan.for_any_user &&
+      (fchmod(own->number(), 01700) != 0 || fchmod(secrets->number(), 0777) != 0)) {
+    return cannot("set the mode of", "secrets");
+  }
+  const auto device_of = [](const folder& one) {
+    return one.status(".").map([](const auto& status) { return status.st_dev; }).value_or(0);
+  };
+  if (geteuid() != 0 || device_of(*own) != device_of(*secrets)) return {};
+  // A mount would hide what a task has kept there while it was on disk.
+  if (const auto kept = secrets->names(); !kept || !kept->empty()) return {};
+  // Root may lack the right, as in a container.
+  if (mount_memory(*secrets, plan) || errno == EPERM || errno == EACCES) return {};
+  return cannot("mount", "secrets");
 }
 
 result<allocation_folder::found_file> allocation_folder::find_public(std::string_view path) const {

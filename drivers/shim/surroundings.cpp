@@ -77,8 +77,6 @@ pid_t surroundings::make_process() const {
   return static_cast<pid_t>(syscall(SYS_clone3, &wanted, sizeof wanted));
 }
 
-pid_t surroundings::parent() const { return (joined_ & CLONE_NEWPID) != 0 ? 0 : getpid(); }
-
 bool surroundings::enter() const {
   for (std::size_t index = 0; index < cgroups_; ++index) {
     if (write(task_lists_[index], "0", 1) != 1) return false;

@@ -17,8 +17,6 @@ class surroundings {
   bool take(const step& next);
   // Like fork(2).
   pid_t make_process() const;
-  // What getppid(2) gives in that process.
-  pid_t parent() const;
 
   // In that process, before and after it changes its user.
   bool enter() const;

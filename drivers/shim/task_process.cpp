@@ -108,7 +108,8 @@ start_step launch::become_task(const surroundings& around, pid_t shim, int& repo
   if (!become_user() || !around.give_up_privileges()) return start_step::user;
   // A change of user clears this, so it comes after.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != shim) _exit(1);
+  // It is 0 for a command in a task's PID namespace.
+  if (const pid_t parent = getppid(); parent != shim && parent != 0) _exit(1);
   if (chdir(strings_[1]) != 0) return start_step::folder;
 
   sigset_t none;
@@ -131,7 +132,7 @@ pid_t launch::start(surroundings& around, std::array<int, 2> output, std::uint64
     failure = {.step = start_step::steps, .number = errno, .index = index};
     return -1;
   }
-  const pid_t shim = around.parent();
+  const pid_t shim = getpid();
   std::array<int, 2> report{-1, -1};
   const pid_t child = pipe2(report.data(), O_CLOEXEC) == 0 ? around.make_process() : -1;
   failure = {.step = start_step::fork, .number = errno};

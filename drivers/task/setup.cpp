@@ -54,8 +54,7 @@ result<std::vector<host_mount>> volumes_of(const task_context& context,
     if (request == context.group->volumes().end()) {
       return fail(fault::invalid, "its group has no volume \"{}\"", name);
     }
-    auto source = request->second.source();
-    if (request->second.per_alloc()) source += fmt::format("[{}]", context.placement->index());
+    const auto& source = request->second.source();
     const auto volume = context.node->host_volumes().find(source);
     if (volume == context.node->host_volumes().end()) {
       return fail(fault::invalid, "this node has no host volume \"{}\"", source);
@@ -95,7 +94,13 @@ result<> make_task_folders(const folder& all, const task_context& context,
   if (!shared) return fail(shared);
   const auto local = shared->make_task(context.task->name(), *given);
   if (!local) return fail(local);
-  return write_payload(*local, context, *given);
+  const auto& asked = context.task->resources();
+  return shared
+      ->shelter_secrets(context.task->name(),
+                        {.megabytes = asked.secrets() > 0 ? asked.secrets() : asked.memory(),
+                         .given = *given,
+                         .for_any_user = context.isolated == isolation::image})
+      .and_then([&] { return write_payload(*local, context, *given); });
 }
 
 result<std::optional<owner>> owner_of(const task_context& context, const task_policy& policy) {
@@ -109,6 +114,9 @@ result<launch> describe_launch(const task_context& context, const task_policy& p
   auto user = account_for(context, policy);
   if (!user) return fail(user);
   auto inherited = context.isolated == isolation::none ? policy.inherited : variables();
+  if (context.isolated == isolation::system_folders) {
+    inherited["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  }
   if (const auto& known = *user) {
     inherited["USER"] = inherited["LOGNAME"] = known->name;
     inherited["HOME"] = known->home;

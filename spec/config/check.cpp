@@ -5,6 +5,7 @@
 #include "spec/config/endpoint.hpp"
 #include "spec/config/stages.hpp"
 #include "spec/drivers/containers.hpp"
+#include "spec/drivers/programs.hpp"
 #include "spec/schema/fields.hpp"
 #include "spec/text/address.hpp"
 #include "spec/text/ranges.hpp"
@@ -102,7 +103,7 @@ void check_client(const pb::AgentConfig& config, findings& found) {
 }
 
 void check_plugin(const pb::AgentConfig::Plugin& plugin, findings& found) {
-  if (engine_of_plugin(plugin.name())) return;
+  if (engine_of_plugin(plugin.name()) || is_one_of(plugin.name(), "exec java")) return;
   const findings::within block(found, "plugin", &plugin.name());
   if (plugin.name() != "raw_exec") {
     found.warn("it has no effect: Troupe has no such driver");
@@ -147,6 +148,7 @@ void check_config(const pb::AgentConfig& config, findings& found) {
   if (config.client().enabled()) check_client(config, found);
   for (const pb::AgentConfig::Plugin& plugin : config.plugins()) check_plugin(plugin, found);
   check_engines(config, found);
+  check_isolation(config, found);
 }
 
 }  // namespace troupe::spec

@@ -76,6 +76,7 @@ void check_group(const pb::Job& job, const pb::TaskGroup& group, findings& found
   check_rules(job, group, found);
   check_policies(job, group, found);
   check_networks(group, found);
+  check_volumes(group, found);
 
   found.require(!group.tasks().empty(), "it has no task");
   found.require(std::ranges::count_if(group.tasks(), &pb::Task::leader) <= 1,

@@ -115,6 +115,10 @@ void canonicalize(const pb::TaskGroup& group, pb::Task& task) {
   fill_from(group.restart(), *task.mutable_restart());
   if (!task.has_kill_timeout()) task.set_kill_timeout(nanos(5s));
   if (!task.kill_signal().empty()) task.set_kill_signal(to_upper(task.kill_signal()));
+  for (pb::VolumeMount& mount : *task.mutable_volume_mounts()) {
+    mount.set_read_only(mount.read_only());
+    if (mount.propagation_mode().empty()) mount.set_propagation_mode("private");
+  }
   if (task.has_lifecycle() && asks_nothing(task.lifecycle())) task.clear_lifecycle();
   if (task.has_vault() && !task.vault().has_env()) task.mutable_vault()->set_env(true);
   // Nomad's servers add an identity that the task never sees to the jobs that they print.

@@ -1,18 +1,16 @@
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 
 #include "spec/drivers/containers.hpp"
+#include "spec/drivers/programs.hpp"
 #include "spec/job/checks.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::spec {
 namespace {
-
-using google::protobuf::Value;
 
 constexpr std::size_t max_name_bytes = 200;  // Log files add to it, and a file name has 255.
 constexpr std::int64_t max_resource = 1'000'000'000;
@@ -27,49 +25,6 @@ bool is_signal(std::string_view name) {
   return is_one_of(name, "SIGIO SIGIOT");
 }
 
-// Numbers and booleans count, as HCL converts them.
-bool is_argument(const Value& given) {
-  return given.has_number_value() || given.has_bool_value() ||
-         (given.has_string_value() && !has_nul(given.string_value()));
-}
-
-void check_raw_exec(const google::protobuf::Struct& config, findings& found) {
-  const findings::within block(found, "config");
-  const auto& fields = config.fields();
-  const auto setting = [&](const char* name) -> const Value* {
-    const auto entry = fields.find(name);
-    return entry == fields.end() || entry->second.has_null_value() ? nullptr : &entry->second;
-  };
-  const Value* command = setting("command");
-  found.require(command != nullptr && is_argument(*command) && !command->string_value().empty(),
-                "raw_exec needs a command, as a string");
-  if (const Value* args = setting("args")) {
-    found.require(
-        args->has_list_value() && std::ranges::all_of(args->list_value().values(), is_argument),
-        "args must be a list of strings");
-  }
-  if (const Value* folder = setting("work_dir")) {
-    const std::string& path = folder->string_value();
-    found.require(
-        is_argument(*folder) && (path.empty() || path.starts_with('/') || path.starts_with("${")),
-        "work_dir must be an absolute path");
-  }
-
-  constexpr std::array<std::string_view, 3> known{"command", "args", "work_dir"};
-  std::vector<std::string_view> others;
-  for (const auto& entry : fields) {
-    if (std::ranges::find(known, entry.first) == known.end()) others.emplace_back(entry.first);
-  }
-  std::ranges::sort(others);
-  for (const std::string_view key : others) {
-    if (is_one_of(key, "cgroup_v1_override cgroup_v2_override oom_score_adj denied_envvars")) {
-      found.error("{} is not supported", key);
-    } else {
-      found.error("raw_exec has no setting {:?}{}", key, suggestion(key, known));
-    }
-  }
-}
-
 void check_resources(const pb::Resources& resources, findings& found) {
   const findings::within block(found, "resources");
   found.require(resources.cores() == 0 || resources.cpu() == 0, "set cpu or cores, not both");
@@ -79,6 +34,7 @@ void check_resources(const pb::Resources& resources, findings& found) {
   if (resources.memory_max() != 0) {
     found.require_between("memory_max", resources.memory_max(), resources.memory(), max_resource);
   }
+  found.require_between("secrets", resources.secrets(), 0, max_resource);
   found.require(resources.disk() == 0,
                 "a task has no disk of its own: set the group's ephemeral_disk");
   if (resources.iops() != 0) found.warn("iops has no effect");
@@ -131,14 +87,14 @@ void check_environment(std::string_view block,
 void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& found) {
   check_folder_name(task.name(), found);
   found.require(task.name() != "alloc", "the name is that of the folder that the tasks share");
-  if (task.driver() == "raw_exec") {
-    check_raw_exec(task.config(), found);
+  if (is_one_of(task.driver(), "raw_exec exec java")) {
+    check_program_config(task.driver(), task.config(), found);
   } else if (is_one_of(task.driver(), "docker podman")) {
     check_container_config(task.driver(), task.config(), found);
   } else if (task.driver().empty()) {
     found.error("it has no driver");
   } else {
-    found.error("driver {:?} is not supported: Troupe has docker, podman and raw_exec",
+    found.error("driver {:?} is not supported: Troupe has docker, podman, exec, java and raw_exec",
                 task.driver());
   }
   found.require(std::ranges::none_of(task.user(), is_control), "user holds a control character");

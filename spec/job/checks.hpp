@@ -18,6 +18,9 @@ void check_restart(const pb::RestartPolicy& restart, findings& found);
 // The group's ports and those of its tasks.
 void check_networks(const pb::TaskGroup& group, findings& found);
 
+// The group's volumes and its tasks' mounts.
+void check_volumes(const pb::TaskGroup& group, findings& found);
+
 void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& found);
 
 // For a group or a task, whose name becomes that of a folder.

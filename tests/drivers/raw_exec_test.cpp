@@ -1,4 +1,4 @@
-#include "drivers/raw_exec/raw_exec.hpp"
+#include "drivers/process/raw_exec.hpp"
 
 #include <csignal>
 

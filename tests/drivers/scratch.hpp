@@ -1,6 +1,7 @@
 // Helpers for tests that use real folders and processes.
 #pragma once
 
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <boost/test/unit_test.hpp>
 #include <filesystem>
@@ -28,6 +29,10 @@ struct scratch {
   scratch(const scratch&) = delete;
   scratch& operator=(const scratch&) = delete;
   ~scratch() {
+    const auto mounts = drivers::read_text("/proc/self/mounts");
+    for (const auto word : drivers::split(mounts)) {
+      if (word.starts_with(path.native())) umount2(std::string(word).c_str(), MNT_DETACH);
+    }
     std::error_code ignored;
     fs::remove_all(path, ignored);
   }

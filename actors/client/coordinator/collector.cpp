@@ -5,6 +5,7 @@
 #include "actors/client/coordinator/assignments.hpp"
 #include "actors/client/gather.hpp"
 #include "actors/client/launch.hpp"
+#include "drivers/files/allocation_folder.hpp"
 #include "drivers/host/usage.hpp"
 
 namespace troupe::client::coordinator {
@@ -89,8 +90,10 @@ void collector::remove(const std::string& id) {
     const auto& tasks = own->group().tasks();
     const auto destroyed = gather(tasks.size(), [&home, id](const result<>& outcome) {
       home.removals.post(id, [&home, id, outcome] {
-        home.coordinator->send(
-            key, removed{.id = id, .outcome = outcome ? home.allocations.remove(id) : outcome});
+        const auto remove = [&] {
+          return drivers::allocation_folder::remove(home.allocations, id);
+        };
+        home.coordinator->send(key, removed{.id = id, .outcome = outcome.and_then(remove)});
       });
     });
     for (const auto& task : tasks) {

@@ -58,6 +58,9 @@ rows overview(const context& call, const pb::Node& node, const std::optional<pb:
   for (const auto& [name, driver] : sorted(node.drivers())) {
     if (driver.detected()) drivers.push_back(name + (driver.healthy() ? "" : " (unhealthy)"));
   }
+  std::vector<std::string> volumes;
+  for (const auto& [name, volume] : sorted(node.host_volumes())) volumes.push_back(name);
+  lines.push_back({"Host Volumes", joined(volumes)});
   lines.push_back({"Host Networks", joined(networks)});
   lines.push_back({call.args.on("short") ? "Drivers" : "Driver Status", joined(drivers)});
   return lines;

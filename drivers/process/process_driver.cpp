@@ -1,14 +1,18 @@
-#include "drivers/raw_exec/raw_exec.hpp"
+#include "drivers/process/process_driver.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <mutex>
 #include <unordered_map>
 
 #include "drivers/base/system_error.hpp"
 #include "drivers/base/workers.hpp"
-#include "drivers/raw_exec/processes.hpp"
-#include "drivers/raw_exec/run_file.hpp"
+#include "drivers/process/attached_command.hpp"
+#include "drivers/process/cgroups.hpp"
+#include "drivers/process/launch_file.hpp"
+#include "drivers/process/processes.hpp"
+#include "drivers/process/run_file.hpp"
 
 namespace troupe::drivers {
 namespace {
@@ -30,6 +34,7 @@ struct live_shim {
   run_id run;
   pid_t pid = 0;
   descriptor process;
+  std::string cgroup;
   std::vector<callback<run_state>> waiters;
   std::optional<usage_sample> sample;
 };
@@ -56,6 +61,11 @@ pb::ResourceUsage usage_between(const usage_sample& before, const usage_sample& 
   memory.set_rss(after.usage.resident_bytes);
   memory.set_swap(after.usage.swapped_bytes);
   for (const char* name : {"RSS", "Swap"}) memory.add_measured(name);
+  if (const auto cached = after.usage.cached_bytes) {
+    memory.set_cache(*cached);
+    memory.set_usage(after.usage.charged_bytes);
+    for (const char* name : {"Cache", "Usage"}) memory.add_measured(name);
+  }
 
   const auto seconds = std::chrono::duration<double>(after.taken - before.taken).count();
   const auto percent = [&](double spent) { return std::max(0.0, 100 * spent / seconds); };
@@ -68,27 +78,28 @@ pb::ResourceUsage usage_between(const usage_sample& before, const usage_sample& 
   return usage;
 }
 
-class raw_exec final : public driver {
+class process_driver final : public driver {
  public:
-  raw_exec(raw_exec_settings settings, folder runs)
-      : settings_(std::move(settings)), runs_(std::move(runs)) {}
+  process_driver(process_settings settings, std::unique_ptr<const flavour> kind, folder runs)
+      : settings_(std::move(settings)), kind_(std::move(kind)), runs_(std::move(runs)) {}
 
-  ~raw_exec() override { close(); }
+  ~process_driver() override { close(); }
 
   void close() override {
-    watcher_.stop();
+    watcher_->stop();
     workers_.stop();
   }
 
   pb::DriverInfo fingerprint() const override {
-    pb::DriverInfo info;
-    info.set_detected(true);
+    auto info = kind_->fingerprint();
+    if (!info.detected()) return info;
     info.set_healthy(access(settings_.shim.c_str(), X_OK) == 0);
     info.set_health_description(
         info.healthy() ? "Healthy" : cannot("run", settings_.shim.native()).value().message);
-    (*info.mutable_attributes())["driver.raw_exec"] = "true";
     return info;
   }
+
+  isolation isolates() const override { return kind_->isolates(); }
 
   void start(run_id run, launch given, deadline limit, callback<run_state> done) override {
     workers_.post(run.allocation, [=, this, given = std::move(given)] {
@@ -96,6 +107,8 @@ class raw_exec final : public driver {
       if (!seen || seen->state.phase != run_phase::absent) {
         done(state_of(seen));
       } else if (const auto spawned = spawn(run, given, limit, done); !spawned) {
+        // Which clears away whatever had been made.
+        std::ignore = look(run, limit);
         done(refusal(spawned.error()));
       }
     });
@@ -130,7 +143,7 @@ class raw_exec final : public driver {
 
   void stats(run_id run, deadline limit, callback<pb::ResourceUsage> done) override {
     with_shim(run, limit, done, [=, this](const auto& shim) {
-      const usage_sample now{.usage = measure_descendants(shim->pid), .taken = steady::now()};
+      const usage_sample now{.usage = measure(*shim), .taken = steady::now()};
       auto& before = shim->sample;
       if (before && now.taken - before->taken >= first_sample_time &&
           now.taken - before->taken < 1min) {
@@ -140,8 +153,22 @@ class raw_exec final : public driver {
       }
       // Nothing is measured while nobody asks, so a rate first needs a second sample.
       if (!before || now.taken - before->taken >= 1min) before = now;
-      watcher_.watch(-1, before->taken + first_sample_time,
-                     [=, this](bool) { stats(run, limit, done); });
+      watcher_->watch(-1, before->taken + first_sample_time,
+                      [=, this](bool) { stats(run, limit, done); });
+    });
+  }
+
+  void exec(run_id run, launch given, command asked, deadline limit,
+            callback<std::shared_ptr<running_command>> done) override {
+    with_shim(run, limit, done, [=, this](const auto& shim) {
+      auto orders = command_orders(*shim, given, asked);
+      if (!orders) return done(fail(orders));
+      attach_command({.shim_program = settings_.shim,
+                      .title = run_file::name_for(run),
+                      .shim_pid = shim->pid,
+                      .shim_process = shim->process.get(),
+                      .orders = std::move(*orders)},
+                     given, asked, watcher_, limit, done);
     });
   }
 
@@ -162,28 +189,99 @@ class raw_exec final : public driver {
  private:
   using shim_pointer = std::shared_ptr<live_shim>;
 
+  // The steps that a task shares with the commands that are run in it.
+  void add_bounds(shim_orders& orders, const std::string& cgroup) const {
+    if (auto* limits = limits_for(cgroup)) limits->add_steps(orders.steps, cgroup);
+    if (const auto held = orders.wanted.capabilities) {
+      orders.steps.push_back({.kind = shim::action::confine, .number = *held});
+    }
+  }
+
+  result<shim_orders> task_orders(const run_id& run, const launch& given,
+                                  const std::string& cgroup) const {
+    auto wanted = kind_->recipe_for(given);
+    if (!wanted) return fail(wanted);
+    const auto root = kind_->root_for(run.task, given);
+    if (!root) return fail(root);
+    shim_orders orders{.task = run.task, .wanted = std::move(*wanted)};
+    auto& steps = orders.steps;
+    add_bounds(orders, cgroup);
+    if (given.network) {
+      steps.push_back({.kind = shim::action::join_network, .source = given.network->handle});
+    }
+    if (const unsigned kinds = orders.wanted.namespaces & ~CLONE_NEWPID; kinds != 0) {
+      steps.push_back({.kind = shim::action::unshare, .number = kinds});
+    }
+    if ((orders.wanted.namespaces & CLONE_NEWUTS) != 0) {
+      steps.push_back({.kind = shim::action::name_host, .text = given.network->hostname});
+    }
+    steps.insert(steps.end(), root->begin(), root->end());
+    return orders;
+  }
+
+  result<shim_orders> command_orders(const live_shim& shim, const launch& given,
+                                     const command& asked) const {
+    if (asked.words.empty()) return fail(fault::invalid, "the command is empty");
+    auto wanted = kind_->recipe_for(given);
+    if (!wanted) return fail(wanted);
+    shim_orders orders{.task = shim.run.task, .wanted = std::move(*wanted)};
+    orders.wanted.words = asked.words;
+    add_bounds(orders, shim.cgroup);
+    // Joining one that is the node's own changes nothing, so these hold whatever the task was
+    // given.
+    unsigned kinds = given.network ? CLONE_NEWNET : 0;
+    if (isolates() != isolation::none) {
+      kinds = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET | CLONE_NEWPID;
+    }
+    orders.steps.push_back({.kind = shim::action::join_task, .number = kinds});
+    return orders;
+  }
+
+  cgroups* limits_for(const std::string& cgroup) const {
+    return cgroup.empty() ? nullptr : kind_->limits();
+  }
+
+  tree_usage measure(const live_shim& shim) const {
+    const auto* limits = limits_for(shim.cgroup);
+    return limits != nullptr ? limits->measure(shim.cgroup) : measure_descendants(shim.pid);
+  }
+
   result<> spawn(const run_id& run, const launch& given, deadline limit,
                  const callback<run_state>& done) {
     if (steady::now() >= limit) return fail(fault::unavailable, "the start missed its deadline");
-    const auto input = prepare_command(run.task, given);
+    auto* limits = kind_->limits();
+    const auto name = run_file::name_for(run);
+    const auto cgroup = limits != nullptr ? limits->name_for(name, given.granted) : "";
+    auto orders = task_orders(run, given, cgroup);
+    if (!orders) return fail(orders);
+    const auto input = prepare_input(*orders, given);
     if (!input) return fail(input);
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return cannot("make", "pipe");
-    const auto started = std::make_shared<descriptor>(ends[0]);
-    const descriptor shim_end(ends[1]);
-    const auto record = run_file::create(runs_, run);
+    auto news = make_pipe();
+    if (!news) return fail(news);
+    // It names the cgroup before that exists, so that a crash cannot leave one that is nobody's.
+    const auto record = run_file::create(runs_, run, cgroup);
     if (!record) return fail(record);
-    const auto pid = spawn_shim(settings_.shim, run_file::name_for(run), *input, *record, shim_end);
+    if (limits != nullptr) {
+      if (auto made = limits->make(cgroup, given.granted); !made) return made;
+    }
+    const auto pid =
+        spawn_shim(settings_.shim, {.arguments = {name},
+                                    .passed = {input->launch_file.get(), record->get(),
+                                               news->writing.get(), input->logs_folder.get()},
+                                    .own_pids = (orders->wanted.namespaces & CLONE_NEWPID) != 0});
     if (!pid) return fail(pid);
 
-    const auto shim = follow(run, *pid, open_process(*pid));
-    watcher_.watch(started->get(), limit, [=, this, keep = started](bool in_time) {
+    const auto shim = track(run, *pid, open_process(*pid), cgroup);
+    const auto started = std::make_shared<descriptor>(std::move(news->reading));
+    watcher_->watch(started->get(), limit, [=, this, orders = std::move(*orders)](bool in_time) {
+      const auto failure = in_time ? read_failure(*started, orders) : std::nullopt;
       if (!in_time && shim) send_signal(shim->process, SIGKILL);
       workers_.post(run.allocation, [=, this] {
         auto state = state_of(look(run, deadline_in(teardown_time)));
         if (state && state->phase == run_phase::absent) {
           state = refusal({.kind = fault::unavailable, .message = "troupe-shim ended too early"});
         }
+        if (state && failure) state->message = failure->message;
         done(std::move(state));
       });
     });
@@ -199,10 +297,12 @@ class raw_exec final : public driver {
     for (;; std::this_thread::sleep_for(1ms)) {
       const bool alive = file->refresh();
       const auto reached = file->record().reached;
-      if (reached > shim::stage::running) return sighting{.state = file->state()};
-      if (!alive && reached == shim::stage::prepared) return sighting{};
-      if (!alive && kill_marked(file->record().mark) == 0) {
-        file->record_lost();
+      const bool over =
+          reached > shim::stage::running ||
+          (!alive && (reached == shim::stage::prepared || kill_marked(file->record().mark) == 0));
+      if (over && remove_cgroup(file->cgroup())) {
+        if (reached == shim::stage::prepared) return sighting{};
+        if (reached <= shim::stage::running) file->record_lost();
         return sighting{.state = file->state()};
       }
       if (alive && reached == shim::stage::running) {
@@ -211,9 +311,14 @@ class raw_exec final : public driver {
       }
       if (steady::now() >= limit) {
         return fail(fault::unavailable, "the task's processes are slow to {}",
-                    alive ? "start" : "die");
+                    alive && !over ? "start" : "die");
       }
     }
+  }
+
+  bool remove_cgroup(const std::string& cgroup) const {
+    auto* limits = limits_for(cgroup);
+    return limits == nullptr || limits->remove(cgroup);
   }
 
   shim_pointer attach(const run_id& run, run_file& file) {
@@ -225,18 +330,18 @@ class raw_exec final : public driver {
     // If the lock is still held after the handle was taken, the pid was still the shim's.
     const pid_t pid = file.record().shim_pid;
     auto process = open_process(pid);
-    return file.refresh() ? follow(run, pid, std::move(process)) : nullptr;
+    return file.refresh() ? track(run, pid, std::move(process), file.cgroup()) : nullptr;
   }
 
-  shim_pointer follow(const run_id& run, pid_t pid, descriptor process) {
+  shim_pointer track(const run_id& run, pid_t pid, descriptor process, std::string cgroup) {
     if (!process) return nullptr;
-    auto shim = std::make_shared<live_shim>(
-        live_shim{.run = run, .pid = pid, .process = std::move(process)});
+    auto shim = std::make_shared<live_shim>(live_shim{
+        .run = run, .pid = pid, .process = std::move(process), .cgroup = std::move(cgroup)});
     {
       const std::scoped_lock lock(mutex_);
       shims_[key_of(run)] = shim;
     }
-    watcher_.watch(shim->process.get(), deadline::max(), [this, shim](bool) {
+    watcher_->watch(shim->process.get(), deadline::max(), [this, shim](bool) {
       siginfo_t ignored{};
       waitid(P_PIDFD, shim->process.get(), &ignored, WEXITED | WNOHANG);
       workers_.post(shim->run.allocation, [this, shim] { ended(*shim); });
@@ -271,7 +376,7 @@ class raw_exec final : public driver {
 
   // Either signal kills the task: through its shim, or together with it.
   void signal_later(const std::weak_ptr<live_shim>& shim, duration delay, int number) {
-    watcher_.watch(-1, deadline_in(delay), [shim, number](bool) {
+    watcher_->watch(-1, deadline_in(delay), [shim, number](bool) {
       if (const auto alive = shim.lock()) send_signal(alive->process, number, SIGKILL);
     });
   }
@@ -287,23 +392,25 @@ class raw_exec final : public driver {
     return fmt::format("{}/{}", run_file::name_for(run), run.number);
   }
 
-  const raw_exec_settings settings_;
+  const process_settings settings_;
+  const std::unique_ptr<const flavour> kind_;
   const folder runs_;
   std::mutex mutex_;
   std::unordered_map<std::string, shim_pointer> shims_;
   workers workers_{8};
-  watcher watcher_;
+  const std::shared_ptr<watcher> watcher_ = std::make_shared<watcher>();  // Commands share it.
 };
 
 }  // namespace
 
-result<std::unique_ptr<driver>> make_raw_exec(raw_exec_settings settings) {
+result<std::unique_ptr<driver>> make_process_driver(process_settings settings,
+                                                    std::unique_ptr<const flavour> kind) {
   if (settings.shim.empty()) {
     settings.shim = std::filesystem::read_symlink("/proc/self/exe").replace_filename("troupe-shim");
   }
   auto runs = folder::open(settings.runs_folder);
   if (!runs) return fail(runs);
-  return std::make_unique<raw_exec>(std::move(settings), std::move(*runs));
+  return std::make_unique<process_driver>(std::move(settings), std::move(kind), std::move(*runs));
 }
 
 }  // namespace troupe::drivers

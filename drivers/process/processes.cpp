@@ -1,11 +1,13 @@
-#include "drivers/raw_exec/processes.hpp"
+#include "drivers/process/processes.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/syscall.h>
-#include <array>
+#include <algorithm>
 #include <set>
+#include <thread>
 
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
@@ -58,29 +60,24 @@ void add_usage(tree_usage& total, pid_t pid, bool own) {
   total.swapped_bytes += leading_number(labelled(status, "VmSwap:")) * 1024;
 }
 
-}  // namespace
-
-result<pid_t> spawn_shim(const std::filesystem::path& program, std::string title,
-                         const shim_input& input, const descriptor& record,
-                         const descriptor& started) {
+result<pid_t> spawn_here(const std::filesystem::path& program, shim_start& how) {
+  const descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   // Each is copied above the numbers that the shim expects, so that none overwrites another.
-  const auto copy = [](const descriptor& given) {
-    return descriptor(fcntl(given.get(), F_DUPFD_CLOEXEC, shim::logs_fd + 1));
+  std::vector<descriptor> passed;
+  const auto pass = [&](int given) {
+    return passed.emplace_back(fcntl(given, F_DUPFD_CLOEXEC, shim::logs_fd + 1)).get() >= 0;
   };
-  const std::array passed{copy(input.launch_file), copy(record), copy(started),
-                          copy(input.logs_folder)};
-  for (const auto& one : passed) {
-    if (!one) return cannot("start", program.native(), EMFILE);
+  const std::array<int, 3> silent{nothing.get(), nothing.get(), nothing.get()};
+  if (!std::ranges::all_of(how.streams.value_or(silent), pass) ||
+      !std::ranges::all_of(how.passed, pass)) {
+    return cannot("start", program.native(), EMFILE);
   }
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  int number = shim::launch_fd;
+  int number = STDIN_FILENO;
   for (const auto& one : passed) posix_spawn_file_actions_adddup2(&actions, one.get(), number++);
   posix_spawn_file_actions_addclosefrom_np(&actions, number);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
   posix_spawn_file_actions_addchdir_np(&actions, "/");
 
   posix_spawnattr_t attributes;
@@ -93,7 +90,9 @@ result<pid_t> spawn_shim(const std::filesystem::path& program, std::string title
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   std::string name = program.filename();
-  const std::array<char*, 3> arguments{name.data(), title.data(), nullptr};
+  std::vector<char*> arguments{name.data()};
+  for (auto& word : how.arguments) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
   const std::array<char*, 1> environment{nullptr};
   pid_t pid = 0;
   const int failure = posix_spawn(&pid, program.c_str(), &actions, &attributes, arguments.data(),
@@ -102,6 +101,25 @@ result<pid_t> spawn_shim(const std::filesystem::path& program, std::string title
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) return cannot("start", program.native(), failure);
   return pid;
+}
+
+}  // namespace
+
+result<pipe_ends> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return cannot("make", "pipe");
+  return pipe_ends{.reading = descriptor(ends[0]), .writing = descriptor(ends[1])};
+}
+
+result<pid_t> spawn_shim(const std::filesystem::path& program, shim_start how) {
+  if (!how.own_pids) return spawn_here(program, how);
+  // All later children of the thread would be in that namespace, so the thread is used only once.
+  result<pid_t> outcome;
+  std::thread([&] {
+    outcome = unshare(CLONE_NEWPID) == 0 ? spawn_here(program, how)
+                                         : result<pid_t>(cannot("make", "PID namespace"));
+  }).join();
+  return outcome;
 }
 
 descriptor open_process(pid_t pid) {

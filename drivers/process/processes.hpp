@@ -2,20 +2,33 @@
 #pragma once
 
 #include <sys/types.h>
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "drivers/base/descriptor.hpp"
-#include "drivers/raw_exec/command.hpp"
 #include "state/base/result.hpp"
 
 namespace troupe::drivers {
 
-// In a session of its own, with no environment. `title` is only for `ps` to show.
-result<pid_t> spawn_shim(const std::filesystem::path& program, std::string title,
-                         const shim_input& input, const descriptor& record,
-                         const descriptor& started);
+struct pipe_ends {
+  descriptor reading;
+  descriptor writing;
+};
+result<pipe_ends> make_pipe();
+
+struct shim_start {
+  std::vector<std::string> arguments;         // The first is only for `ps` to show.
+  std::array<int, 4> passed{};                // From launch_fd on.
+  std::optional<std::array<int, 3>> streams;  // By default /dev/null.
+  bool own_pids = false;                      // It is the first process of a PID namespace.
+};
+
+// In a session of its own, with no environment.
+result<pid_t> spawn_shim(const std::filesystem::path& program, shim_start how);
 
 // A handle that means this process and no later one with its pid. Readable once it has exited.
 descriptor open_process(pid_t pid);
@@ -28,6 +41,8 @@ int kill_marked(std::uint64_t mark);
 struct tree_usage {
   std::uint64_t resident_bytes = 0;
   std::uint64_t swapped_bytes = 0;
+  std::optional<std::uint64_t> cached_bytes;  // Only a cgroup knows this and the next.
+  std::uint64_t charged_bytes = 0;
   double user_seconds = 0;
   double system_seconds = 0;
 };

@@ -14,11 +14,13 @@ class run_file {
  public:
   static std::string name_for(const run_id& run);
   // Replaces the file of an earlier run. The result holds the lock that the shim inherits.
-  static result<descriptor> create(const folder& runs, const run_id& run);
+  static result<descriptor> create(const folder& runs, const run_id& run, std::string_view cgroup);
   // Unset if this run has no file.
   static result<std::optional<run_file>> open(const folder& runs, const run_id& run);
 
   const shim::run_record& record() const { return record_; }
+  // Empty if it has none.
+  std::string cgroup() const;
   // Reads the record again. True if a shim was alive just before.
   bool refresh();
   // Notes that the shim died, and that what it ran has been killed.

@@ -1,38 +1,22 @@
-#include "drivers/raw_exec/run_file.hpp"
+#include "drivers/process/run_file.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/wait.h>
+#include <climits>
 
 #include "drivers/base/system_error.hpp"
+#include "drivers/process/launch_file.hpp"
 #include "state/base/entropy.hpp"
 
 namespace troupe::drivers {
-namespace {
-
-std::string_view action_of(shim::start_step step) {
-  switch (step) {
-    case shim::start_step::logs:
-      return "open the task's logs";
-    case shim::start_step::fork:
-      return "make a process";
-    case shim::start_step::user:
-      return "become the task's user";
-    case shim::start_step::folder:
-      return "enter the task's working folder";
-    case shim::start_step::program:
-      break;
-  }
-  return "run the task's command";
-}
-
-}  // namespace
 
 std::string run_file::name_for(const run_id& run) {
   return fmt::format("{}.{}", run.allocation, run.task);
 }
 
-result<descriptor> run_file::create(const folder& runs, const run_id& run) {
+result<descriptor> run_file::create(const folder& runs, const run_id& run,
+                                    std::string_view cgroup) {
   const auto name = name_for(run);
   if (const auto removed = runs.remove(name); !removed) return fail(removed);
   auto file = runs.open_file(name, O_RDWR | O_CREAT | O_EXCL);
@@ -40,10 +24,9 @@ result<descriptor> run_file::create(const folder& runs, const run_id& run) {
   // The mark is never 0, never "unlimited", and too large to be a limit that anyone chose.
   const shim::run_record record{.run = run.number,
                                 .mark = (system_entropy().next() >> 2U) | (1ULL << 61U)};
-  if (flock(file->get(), LOCK_EX | LOCK_NB) != 0 ||
-      pwrite(file->get(), &record, sizeof record, 0) != sizeof record) {
-    return cannot("write", name);
-  }
+  if (flock(file->get(), LOCK_EX | LOCK_NB) != 0) return cannot("lock", name);
+  std::string bytes(static_cast<const char*>(static_cast<const void*>(&record)), sizeof record);
+  if (const auto written = write_all(*file, bytes.append(cgroup)); !written) return fail(written);
   return file;
 }
 
@@ -77,6 +60,12 @@ bool run_file::refresh() {
   return held;
 }
 
+std::string run_file::cgroup() const {
+  std::array<char, PATH_MAX> name{};
+  const auto size = pread(file_.get(), name.data(), name.size(), sizeof record_);
+  return {name.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
 void run_file::record_lost() {
   record_.reached = shim::stage::lost;
   record_.finished_at = to_nanos(std::chrono::system_clock::now());
@@ -93,9 +82,9 @@ run_state run_file::state() const {
     found.phase = run_phase::running;
   } else if (record_.reached == shim::stage::refused) {
     found.phase = run_phase::refused;
-    found.message = fmt::format("cannot {}: {}", action_of(record_.failed_step),
-                                std::generic_category().message(record_.failure));
-    found.recoverable = fault_of(record_.failure) == fault::unavailable;
+    const auto cause = explain({.step = record_.failed_step, .number = record_.failure});
+    found.message = cause.message;
+    found.recoverable = cause.kind == fault::unavailable;
   } else if (record_.reached == shim::stage::lost) {
     found.exit_code = -1;
     found.message = "its shim was killed or the machine restarted, so its exit status is unknown";
@@ -105,6 +94,8 @@ run_state run_file::state() const {
   } else {
     found.exit_code = WEXITSTATUS(record_.wait_status);
   }
+  found.out_of_memory = record_.reached == shim::stage::exited && record_.failure == ENOMEM;
+  if (found.out_of_memory) found.message = "OOM Killed";
   return found;
 }
 
