@@ -227,9 +227,7 @@ class process_driver final : public driver {
     shim_orders orders{.task = shim.run.task, .wanted = std::move(*wanted)};
     orders.wanted.words = asked.words;
     add_bounds(orders, shim.cgroup);
-    // Joining one that is the node's own changes nothing, so these hold whatever the task was
-    // given.
-    unsigned kinds = given.network ? CLONE_NEWNET : 0;
+    unsigned kinds = shares_network(shim.pid) ? 0 : CLONE_NEWNET;
     if (isolates() != isolation::none) {
       kinds = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET | CLONE_NEWPID;
     }

@@ -134,6 +134,12 @@ bool send_signal(const descriptor& process, int number, int value) {
   return syscall(SYS_pidfd_send_signal, process.get(), number, &details, 0) == 0 || errno == ESRCH;
 }
 
+bool shares_network(pid_t pid) {
+  std::error_code ignored;
+  return std::filesystem::equivalent("/proc/self/ns/net", fmt::format("/proc/{}/ns/net", pid),
+                                     ignored);
+}
+
 int kill_marked(std::uint64_t mark) {
   int killed = 0;
   for (const pid_t pid : numbered_entries("/proc")) {

@@ -35,6 +35,9 @@ descriptor open_process(pid_t pid);
 // True also if the process has gone.
 bool send_signal(const descriptor& process, int number, int value = 0);
 
+// Whether the process is in the agent's network namespace.
+bool shares_network(pid_t pid);
+
 // Kills the processes that carry a run's mark, and gives how many there were.
 int kill_marked(std::uint64_t mark);
 

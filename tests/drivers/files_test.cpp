@@ -42,6 +42,43 @@ BOOST_AUTO_TEST_CASE(the_layout_is_nomads) {
              "local drwxrwxrwx;secrets drwx------;tmp dtrwxrwxrwx;");
 }
 
+BOOST_AUTO_TEST_CASE(a_file_is_replaced_whole_or_not_at_all) {
+  write("outside", "private");
+  fs::create_symlink(path / "outside", path / "a/main/local/link");
+  for (const char* name : {"link", "deep/er", "deep/er"}) must(local.replace(name, name, 0640));
+  BOOST_TEST(read("outside") == "private");
+  BOOST_TEST(read("a/main/local/link") == "link");
+  BOOST_TEST(must(files.describe("main/local/deep/er")).file_mode() == "-rw-r-----");
+  BOOST_TEST(!local.replace("deep", "a folder is there", 0644));
+  BOOST_TEST(must(local.names()).size() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(secrets_are_in_memory_until_the_allocation_is_removed,
+                     *boost::unit_test::precondition(as_root)) {
+  const auto mounts = [&] { return mentions(read_text("/proc/self/mounts"), path.native()); };
+  const secrets_plan plan{.megabytes = 1, .given = owner{.user = 7, .group = 8}};
+  must(files.shelter_secrets("main", plan));
+  must(files.top().replace("main/secrets/key", "kept", 0600));
+  must(files.make_task("main", plan.given));
+  must(files.shelter_secrets("main", plan));
+  const auto status = must(must(files.top().enter("main")).status("secrets"));
+  BOOST_TEST((mounts() && status.st_uid == 7 && (status.st_mode & 07777) == 0700));
+  const auto refused = files.top().replace("main/secrets/key", std::string(2 << 20U, 'x'), 0600);
+  BOOST_TEST(mentions(refused.error().message, "No space left"));
+  BOOST_TEST(read("a/main/secrets/key") == "kept");
+  must(allocation_folder::remove(all, "a"));
+  BOOST_TEST((!mounts() && !has("a")));
+}
+
+BOOST_AUTO_TEST_CASE(secrets_that_are_on_disk_stay_and_a_containers_are_closed_from_above) {
+  write("a/main/secrets/key", "kept");
+  must(files.shelter_secrets("main", {.megabytes = 1, .for_any_user = true}));
+  must(files.make_task("main", std::nullopt));
+  BOOST_TEST(read("a/main/secrets/key") == "kept");
+  BOOST_TEST(must(files.describe("main")).file_mode() == "dtrwx------");
+  BOOST_TEST((fs::status(path / "a/main/secrets").permissions() == fs::perms::all));
+}
+
 BOOST_AUTO_TEST_CASE(no_path_leads_out) {
   write("outside", "private");
   fs::create_symlink(path / "outside", path / "a/main/local/absolute");

@@ -1,81 +1,12 @@
-#include "drivers/process/raw_exec.hpp"
-
-#include <csignal>
+#include <cstring>
 
 #include "drivers/base/workers.hpp"
-#include "drivers/files/allocation_folder.hpp"
-#include "tests/drivers/scratch.hpp"
+#include "tests/drivers/bench.hpp"
 
 namespace troupe::drivers {
 namespace {
 
-using namespace std::chrono_literals;
 using namespace testing;
-
-// Leaves a child in another session with no environment, named by its argument.
-constexpr auto daemonise = "(setsid env -i /bin/sh -c 'sleep 600; :' daemon-$MARK &); ";
-
-struct bench : scratch {
-  run_id run{.allocation = system_entropy().uuid(), .task = "main", .number = 1};
-  std::string mark = system_entropy().uuid();
-  allocation_folder files = must(allocation_folder::make(must(folder::open(path)), run.allocation));
-  launch given{.environment = {{"PATH", "/usr/bin:/bin"}, {"MARK", mark}},
-               .allocation_folder = path / run.allocation};
-  std::unique_ptr<driver> subject;
-
-  bench() {
-    must(files.make_task("main", std::nullopt));
-    restart_agent();
-  }
-  bench(const bench&) = delete;
-  bench& operator=(const bench&) = delete;
-  ~bench() {
-    for (const pid_t pid : processes_with(mark)) kill(pid, SIGKILL);
-  }
-
-  void restart_agent() {
-    subject.reset();
-    subject = must(make_raw_exec({.runs_folder = path, .core_mhz = 1000}));
-  }
-  auto& setting(const std::string& name) { return (*given.config.mutable_fields())[name]; }
-
-  run_state start() {
-    return must(answer_of<run_state>(
-        [&](auto done) { subject->start(run, given, deadline_in(20s), done); }));
-  }
-  run_state start(const std::string& script) {
-    setting("command").set_string_value("sh");
-    auto& args = *setting("args").mutable_list_value();
-    args.Clear();
-    for (const auto& word : {std::string("-c"), script}) args.add_values()->set_string_value(word);
-    return start();
-  }
-  run_state adopt() {
-    return must(
-        answer_of<run_state>([&](auto done) { subject->adopt(run, deadline_in(20s), done); }));
-  }
-  run_state wait() {
-    return must(
-        answer_of<run_state>([&](auto done) { subject->wait(run, deadline_in(20s), done); }));
-  }
-  void stop(int number, duration grace) {
-    must(answer_of<void>(
-        [&](auto done) { subject->stop(run, number, grace, deadline_in(20s), done); }));
-  }
-  result<> destroy() {
-    return answer_of<void>([&](auto done) { subject->destroy(run, deadline_in(20s), done); });
-  }
-
-  std::string log(const std::string& name = "stdout.0") const {
-    return read(fs::path(run.allocation) / "alloc/logs" / ("main." + name));
-  }
-  bool logs_soon(const std::string& text) const {
-    return eventually([&] { return log() == text; });
-  }
-  void open_gate(const std::string& name) const { write(fs::path(run.allocation) / "main" / name); }
-  std::size_t daemons() const { return processes_with("daemon-" + mark, "cmdline").size(); }
-  pid_t shim() const { return processes_with(run.allocation + ".main", "cmdline").at(0); }
-};
 
 BOOST_FIXTURE_TEST_SUITE(raw_exec, bench)
 
@@ -139,10 +70,9 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_its_cause) {
   BOOST_TEST(mentions(start().message, "colour"));
 }
 
-BOOST_AUTO_TEST_CASE(a_program_in_the_task_folder_comes_first) {
+BOOST_AUTO_TEST_CASE(a_program_in_the_task_folder_comes_first_and_is_made_executable) {
   const auto program = fs::path(run.allocation) / "main/local/true";
   write(program, "#!/bin/sh\nexit 9\n");
-  chmod((path / program).c_str(), 0755);
   setting("command").set_string_value("true");
   start();
   BOOST_TEST(wait().exit_code == 9);
@@ -237,8 +167,7 @@ BOOST_AUTO_TEST_CASE(logs_can_be_turned_off_and_never_follow_a_link) {
 BOOST_AUTO_TEST_CASE(stats_cover_the_whole_tree) {
   start("(while :; do :; done) & wait");
   BOOST_TEST(eventually([&] {
-    const auto usage = must(answer_of<pb::ResourceUsage>(
-        [&](auto done) { subject->stats(run, deadline_in(20s), done); }));
+    const auto usage = stats();
     return usage.memory_stats().rss() > 0 && usage.cpu_stats().total_ticks() > 0;
   }));
 }
@@ -248,6 +177,77 @@ BOOST_AUTO_TEST_CASE(a_task_runs_as_its_user, *boost::unit_test::precondition(as
   start("id -un > /dev/stdout; id -G; touch local/mine");
   BOOST_TEST(wait().exit_code == 0);
   BOOST_TEST(log() == fmt::format("nobody\n{}\n", given.user->group));
+}
+
+BOOST_AUTO_TEST_CASE(a_record_of_format_1_is_read) {
+  // Exited, run 1, a mark, two times, a pid, exit code 7 and no failure, as little-endian words.
+  const std::array<std::uint32_t, 14> words{1, 4, 1, 0,  9,        1U << 29U, 5,
+                                            0, 6, 0, 99, 7U << 8U, 0,         0};
+  std::string bytes(sizeof words, '\0');
+  std::memcpy(bytes.data(), words.data(), bytes.size());
+  write(run.allocation + ".main", bytes);
+  const auto found = adopt();
+  BOOST_TEST((found.phase == run_phase::exited && !found.out_of_memory));
+  BOOST_TEST(found.exit_code == 7);
+  BOOST_TEST(to_nanos(found.finished_at) == 6);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_runs_as_its_task_with_streams_of_its_own) {
+  BOOST_TEST(fails_with(fault::conflict, attach({"true"})));
+  start("exec sleep 600");
+  const auto command = shell("echo $MARK $PWD >&2; cat; exit 5");
+  const std::string input(3'000'000, 'x');
+  command.handle->write(input, [&] { command.handle->close_input(); });
+  BOOST_TEST(command.exit_code() == 5);
+  BOOST_TEST((command.text() == input));
+  BOOST_TEST(command.text(1) ==
+             fmt::format("{} {}/main\n", mark, given.allocation_folder.native()));
+  BOOST_TEST(log().empty());
+  BOOST_TEST(shell("kill -TERM $$").exit_code() == 143);
+  BOOST_TEST(mentions(attach({"/etc"}).error().message, "Permission denied"));
+}
+
+BOOST_AUTO_TEST_CASE(input_that_nobody_reads_does_not_hold_up_the_end) {
+  start("exec sleep 600");
+  const auto command = shell("head -c 1 >/dev/null");
+  std::atomic<bool> written = false;
+  command.handle->write(std::string(1'000'000, 'x'), [&] { written = true; });
+  BOOST_TEST(command.exit_code() == 0);
+  BOOST_TEST(written);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_can_have_a_terminal) {
+  start("exec sleep 600");
+  const auto command = shell("read line; stty size; echo $line >&2; sleep 600", true);
+  command.handle->resize(33, 111);
+  command.handle->write("typed\n", [] {});
+  BOOST_REQUIRE(command.says_soon("33 111\r\ntyped\r\n"));
+  command.handle->write("\x03", [] {});
+  BOOST_TEST(command.exit_code() == 130);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_ends_when_it_is_dropped_or_its_task_ends) {
+  start("exec sleep 600");
+  for (const bool dropped : {true, false}) {
+    auto command = shell(std::string(daemonise) + "sleep 600");
+    BOOST_REQUIRE(eventually([&] { return daemons() > 0; }));
+    if (dropped) {
+      command.handle.reset();
+    } else {
+      stop(SIGKILL, 1s);
+    }
+    BOOST_TEST(command.exit_code() == 137);
+    BOOST_TEST(daemons() == 0);
+  }
+  BOOST_TEST(processes_with(mark).empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_task_and_its_commands_join_the_groups_network,
+                     *boost::unit_test::precondition(as_root)) {
+  const auto name = join_new_network();
+  start("readlink /proc/self/ns/net; exec sleep 600");
+  BOOST_TEST(logs_soon(name + "\n"));
+  BOOST_TEST(shell("readlink /proc/self/ns/net").says_soon(name));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

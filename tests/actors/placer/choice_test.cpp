@@ -111,6 +111,17 @@ BOOST_AUTO_TEST_CASE(a_failure_names_every_reason) {
               counts{{"${meta.rack} = r1", 1}, {"missing drivers", 1}}));
 }
 
+BOOST_AUTO_TEST_CASE(a_host_volume_must_be_there_and_writable_if_it_is_written) {
+  node("a");
+  node("b", R"("HostVolumes":{"db":{"ReadOnly":true}})");
+  const auto writer = run(job("writer", {.group = R"("Volumes":{"v":{"Source":"db"}})"}));
+  BOOST_TEST((plain(writer.failure.constraint_filtered()) ==
+              counts{{R"(missing host volume "db")", 1}, {R"(host volume "db" is read-only)", 1}}));
+  const auto reader =
+      run(job("reader", {.group = R"("Volumes":{"v":{"Source":"db","ReadOnly":true}})"}));
+  BOOST_TEST(reader.grants.at(0).placement.node_id() == "b");
+}
+
 BOOST_AUTO_TEST_CASE(distinct_constraints_limit_hosts_and_values) {
   node("a", rack("r1"));
   node("b", rack("r1"));

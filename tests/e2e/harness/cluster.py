@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from harness import cgroups
 from harness.checks import ApiError, lines, until
 
 _AGENT = """
@@ -52,6 +53,7 @@ client {{
   cpu_total_compute = {cpu}
   memory_total_mb   = {memory}
   gc_disk_usage_threshold = 99
+  cgroup_parent     = "{cgroup}"
   {extra}
 }}
 plugin "raw_exec" {{
@@ -144,6 +146,7 @@ class Cluster:
             agent.stop()
             if failed:
                 print(f"The end of {agent.name}'s log:", *lines(agent.folder / "agent.log")[-15:], sep="\n  ")
+        cgroups.remove(self.folder.name)
         if os.environ.get("E2E_KEEP"):
             print(f"logs and data kept in {self.folder}")
             return
@@ -175,7 +178,13 @@ class Cluster:
     ) -> Agent:
         """Starts a client and waits until its node is ready. `client` and `top` add HCL."""
         config = (
-            _CLIENT.format(servers=json.dumps([s.rpc for s in self.servers]), cpu=cpu, memory=memory, extra=client)
+            _CLIENT.format(
+                servers=json.dumps([s.rpc for s in self.servers]),
+                cpu=cpu,
+                memory=memory,
+                cgroup=self.folder.name,
+                extra=client,
+            )
             + top
         )
         agent = self._add("client", datacenter, config)
