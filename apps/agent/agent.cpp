@@ -1,19 +1,17 @@
 #include "apps/agent/agent.hpp"
 
-#include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <net/if.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstring>
 
 #include "apps/agent/instance.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/process.hpp"
 #include "drivers/files/allocation_folder.hpp"
+#include "drivers/host/interfaces.hpp"
 
 namespace troupe::agent {
 namespace {
@@ -32,21 +30,12 @@ bool is_private(std::uint32_t address) {
          address >> 22U == 0x191U;
 }
 
-std::string private_address() {
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) return {};
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owned(first, ::freeifaddrs);
-  for (const auto* each = first; each != nullptr; each = each->ifa_next) {
-    if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET ||
-        (each->ifa_flags & IFF_RUNNING) == 0)
-      continue;
-    sockaddr_in address{};
-    std::memcpy(&address, each->ifa_addr, sizeof address);
-    std::array<char, INET_ADDRSTRLEN> text{};
-    if (is_private(ntohl(address.sin_addr.s_addr)))
-      return ::inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
-  }
-  return {};
+std::string private_address(const std::vector<templating::interface_address>& interfaces) {
+  const auto found = std::ranges::find_if(interfaces, [](const auto& each) {
+    return each.address.width == spec::ip_address::v4_width && (each.flags & IFF_RUNNING) != 0 &&
+           is_private(static_cast<std::uint32_t>(each.address.bits));
+  });
+  return found != interfaces.end() ? found->address.text() : "";
 }
 
 // Waits for one step of shutting down. False if it failed, or if another signal cut it short.
@@ -111,7 +100,8 @@ void remove_data(const pb::AgentConfig& config) {
 result<> run(spec::agent_sources sources) {
   prepare_process();
   sources.host_name = host_name();
-  sources.private_address = private_address();
+  sources.interfaces = drivers::interface_addresses();
+  sources.private_address = private_address(*sources.interfaces);
   if (sources.dev)
     sources.dev_data_dir = fs::absolute(fs::temp_directory_path()) /
                            ("troupe-dev-" + system_entropy().uuid().substr(24));

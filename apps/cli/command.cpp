@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "apps/cli/templates.hpp"
+
 namespace troupe::cli {
 namespace {
 
@@ -49,7 +51,10 @@ std::string context::moment(std::int64_t nanos) const {
   return args.on("verbose") ? date(nanos) : age(from_nanos(nanos), now());
 }
 
-void context::print_json(std::string_view text) const { out.data(must(json::pretty(text)) + '\n'); }
+void context::print_json(std::string_view text) const {
+  const std::string source = args.text("t");
+  out.data((source.empty() ? must(json::pretty(text)) : through_template(source, text)) + '\n');
+}
 
 int context::print_page(const std::string& path, query parameters,
                         const std::function<std::string(const http_reply&)>& as_text) {

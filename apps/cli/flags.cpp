@@ -111,6 +111,11 @@ arguments::arguments(std::span<const flag> flags, const std::vector<std::string>
     accept(each, each.variable,
            each.value.empty() ? fmt::to_string(as_truth(value).value_or(true)) : value);
   }
+  // A template is applied to what -json would print.
+  if (!text("t").empty() && find_flag(flags, "t")->value == "template") {
+    if (on("json")) throw misuse("Give -json or -t, but not both");
+    values_["json"].emplace_back("true");
+  }
 }
 
 void arguments::accept(const flag& known, const std::string& source, const std::string& value) {

@@ -68,8 +68,6 @@ void check_host_networks(const pb::AgentConfig::Client& client, findings& found)
     found.require(names.insert(network.name()).second, "another has this name");
     found.require(network.cidr().empty() || parse_network(network.cidr()),
                   R"(cidr {:?} is not a network such as "10.0.0.0/16")", network.cidr());
-    found.require(network.interface().find("{{") == std::string::npos,
-                  "address templates are not supported: name the interface");
     check_ranges("reserved_ports", network.reserved_ports(), found);
   }
 }
@@ -85,8 +83,6 @@ void check_client(const pb::AgentConfig& config, findings& found) {
       is_pool_name(client.node_pool()) && client.node_pool() != "all",
       R"(node_pool {:?} must be at most 128 letters, digits, dashes and underscores, and not "all")",
       client.node_pool());
-  found.require(client.network_interface().find("{{") == std::string::npos,
-                "network_interface: address templates are not supported: name the interface");
   found.require_between("min_dynamic_port", client.min_dynamic_port(), 1, highest_port);
   found.require_between("max_dynamic_port", client.max_dynamic_port(), client.min_dynamic_port(),
                         highest_port);

@@ -73,10 +73,7 @@ std::optional<endpoint> read_endpoint(std::string_view name, const std::string& 
                                       findings& found) {
   std::optional<endpoint> parsed = parse_endpoint(text, port);
   if (parsed) return parsed;
-  if (text.find("{{") != std::string::npos) {
-    found.error("{}: address templates such as {:?} are not supported: write the address", name,
-                text);
-  } else if (text.find("provider=") != std::string::npos) {
+  if (text.find("provider=") != std::string::npos) {
     found.error("{}: cloud auto-join is not supported: list the addresses", name);
   } else {
     found.error("{} is {:?}, which is not an address", name, text);

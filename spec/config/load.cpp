@@ -87,6 +87,7 @@ class config_reader {
       written_.mutable_client()->set_enabled(true);
     }
 
+    resolve_address_templates(written_, *sources_, found_);
     check_exposure(written_, found_);
     agent_settings settings{.config = with_defaults(written_, *sources_, found_)};
     check_config(settings.config, found_);

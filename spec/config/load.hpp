@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "spec/config/agent.pb.h"
+#include "spec/template/interfaces.hpp"
 #include "state/base/result.hpp"
 
 namespace troupe::spec {
@@ -19,6 +21,8 @@ struct agent_sources {
   pb::AgentConfig flags;  // Wins over the files.
   std::string host_name;
   std::string private_address;  // Advertised if 0.0.0.0 is bound. Empty if the machine has none.
+  // For address templates. Unset if the config is meant for another machine.
+  std::optional<std::vector<templating::interface_address>> interfaces;
 };
 
 struct agent_settings {

@@ -6,6 +6,9 @@
 
 namespace troupe::spec {
 
+void resolve_address_templates(pb::AgentConfig& written, const agent_sources& sources,
+                               findings& found);
+
 // Both take the config as written, which tells a default from a choice.
 // Refuses what would be unreachable, or open to the network without saying so.
 void check_exposure(const pb::AgentConfig& written, findings& found);
