@@ -9,7 +9,9 @@ troupe_dependency(archive STATIC archive)
 
 troupe_schema(troupe_view_schema PROTOS drivers/views.proto LINKS troupe_job_schema)
 troupe_schema(troupe_vault_schema PROTOS drivers/vault/wire.proto LINKS troupe_job_schema)
+troupe_schema(troupe_consul_schema PROTOS drivers/consul/agent_api.proto LINKS troupe_job_schema)
 troupe_library(troupe_drivers FOLDERS base consul files host http exec process task vault
-               LINKS troupe_spec troupe_view_schema troupe_vault_schema deps::archive Boost::url)
+               LINKS troupe_spec troupe_view_schema troupe_consul_schema troupe_vault_schema
+                     deps::archive Boost::url)
 target_sources(troupe_drivers PRIVATE shim/rotating_log.cpp)
 add_dependencies(troupe_drivers troupe-shim)

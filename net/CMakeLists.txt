@@ -1,5 +1,5 @@
 troupe_schema(troupe_api PROTOS net/api.proto net/services.proto LINKS troupe_spec_schema troupe_view_schema)
-troupe_schema(troupe_relay_schema PROTOS net/rpc/relay.proto)
+troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
 
 troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_client deps::grpc

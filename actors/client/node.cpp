@@ -62,6 +62,10 @@ bool is_enabled(const settings& configured, const std::string& driver) {
          enable.contains("true");
 }
 
+bool fingerprints(const settings& configured, const std::string& subject) {
+  return is_allowed(configured, "fingerprint", subject);
+}
+
 drivers::task_policy task_policy_of(const settings& configured) {
   const auto denied = listed(configured, "env.denylist",
                              "NOMAD_LICENSE,AWS_ACCESS_KEY_ID,AWS_SECRET_ACCESS_KEY,"
@@ -89,10 +93,14 @@ result<pb::Node> describe_node(const settings& configured, const pb::LocalNode& 
     }
     (*node.mutable_host_volumes())[volume.name()] = volume;
   }
-  const auto found = drivers::fingerprint(
-      node, configured.host, configured.alloc_dir,
-      [&](const std::string& name) { return is_allowed(configured, "fingerprint", name); });
+  const auto found =
+      drivers::fingerprint(node, configured.host, configured.alloc_dir,
+                           [&](const std::string& name) { return fingerprints(configured, name); });
   if (!found) return fail(found);
+  const auto& client = configured.agent.client();
+  if (!client.has_nomad_service_discovery() || client.nomad_service_discovery()) {
+    (*node.mutable_attributes())["nomad.service_discovery"] = "true";
+  }
   return node;
 }
 

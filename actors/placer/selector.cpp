@@ -34,7 +34,10 @@ pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
   merged.mutable_affinities()->MergeFrom(group.affinities());
   *merged.mutable_spreads() = job.spreads();
   merged.mutable_spreads()->MergeFrom(group.spreads());
+  std::set<std::string> providers;
+  for (const pb::Service& service : group.services()) providers.insert(service.provider());
   for (const pb::Task& task : group.tasks()) {
+    for (const pb::Service& service : task.services()) providers.insert(service.provider());
     merged.mutable_constraints()->MergeFrom(task.constraints());
     merged.mutable_affinities()->MergeFrom(task.affinities());
     merged.add_tasks()->set_driver(task.driver());
@@ -46,6 +49,7 @@ pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
     mount.set_volume(source);
     mount.set_read_only(!writes);
   }
+  for (const std::string& provider : providers) merged.add_services()->set_provider(provider);
   return rules;
 }
 
@@ -64,6 +68,20 @@ bool has_driver(const pb::Node& node, const std::string& name) {
   const auto found = node.attributes().find("driver." + name);
   bool enabled = false;
   return found != node.attributes().end() && absl::SimpleAtob(found->second, &enabled) && enabled;
+}
+
+// What a node must have for a service's provider, and how to say that it does not.
+std::pair<condition, std::string> need_of(const pb::Service& service) {
+  if (service.provider() == "nomad") {
+    const condition test("${attr.nomad.service_discovery}", "=", "true");
+    return {test, test.text()};
+  }
+  const condition test("${attr.consul.version}", "semver", ">= 1.7.0");
+  return {
+      test,
+      test.text() +
+          " (its services need Consul; to use the built-in registry, set the server's "
+          "default_service_provider or each service's provider to nomad, and run the job again)"};
 }
 
 std::string_view or_default(std::string_view pool) { return pool.empty() ? "default" : pool; }
@@ -87,6 +105,10 @@ selector::selector(const pb::Job& job, const pb::TaskGroup& group) {
   requirements_.push_back({has_drivers, "missing drivers"});
   for (const pb::Task& task : merged.tasks()) {
     for (const pb::VolumeMount& each : task.volume_mounts()) add(each);
+  }
+  for (const pb::Service& service : merged.services()) {
+    const auto [test, objection] = need_of(service);
+    requirements_.push_back({[test](const pb::Node& node) { return test.holds(node); }, objection});
   }
 
   for (const auto& each : merged.affinities()) {

@@ -34,10 +34,16 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   if (!opened) return fail(opened);
   if (works) made->join_servers();
   made->http_->start(gateway::make_handler(agent, gateway::source::caller));
+  if (config.consul().auto_advertise()) {
+    auto advertised = advertiser::start(made->actors_, config);
+    if (!advertised) return fail(advertised);
+    made->advertiser_ = std::move(*advertised);
+  }
   return made;
 }
 
 instance::~instance() {
+  advertiser_.reset();
   if (http_) http_->stop();
   transport_.stop();
   if (disks_) disks_->stop();
@@ -96,7 +102,7 @@ result<> instance::open_client() {
   auto settings = client_settings(config);
   if (!settings) return fail(settings);
   auto client = client::client::open(actors_, std::move(*settings), disks_.get(),
-                                     rpc::make_server_peer(actors_, forward));
+                                     rpc::make_server_peer(actors_, forward), prober_.get());
   if (!client) return fail(client);
   client_ = std::move(*client);
   gateway_.client = client_.get();

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "actors/runtime/reply.hpp"
+#include "apps/agent/advertiser.hpp"
 #include "net/gateway/context.hpp"
 #include "net/http/listener.hpp"
+#include "net/probes/prober.hpp"
 #include "net/rpc/disk_fetcher.hpp"
 #include "spec/config/agent.pb.h"
 #include "state/base/result.hpp"
@@ -48,7 +50,9 @@ class instance {
   runtime::system actors_;
   std::unique_ptr<leader::server> leader_;
   std::shared_ptr<rpc::uplink> uplink_;
+  std::unique_ptr<client::services::prober> prober_ = probes::make_prober();
   std::unique_ptr<client::client> client_;
+  std::unique_ptr<advertiser> advertiser_;
 };
 
 }  // namespace troupe::agent

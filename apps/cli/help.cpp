@@ -22,6 +22,7 @@ std::string_view summary_of_group(std::string_view group) {
       {"node pool", "Manage node pools"},
       {"operator", "Check and tune the cluster"},
       {"operator scheduler", "Read and change the scheduler's settings"},
+      {"service", "Look into the built-in service registry"},
       {"system", "Do the cluster's housekeeping now"},
   };
   return summaries.at(group);

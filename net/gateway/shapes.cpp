@@ -270,6 +270,7 @@ pb::Allocation allocation_shaper::whole(const state::allocation& joined) {
   add_older_resources(joined.placement->resources(), shown);
   *shown.mutable_job() = job_of(*joined.placement);
   *shown.mutable_metrics() = joined.placement->metrics();
+  *shown.mutable_network_status() = joined.observed().network_status();
   return shown;
 }
 

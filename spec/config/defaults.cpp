@@ -30,6 +30,14 @@ limits {
   https_handshake_timeout   = "5s"
   rpc_handshake_timeout     = "5s"
 }
+consul {
+  timeout                = "5s"
+  server_service_name    = "nomad"
+  client_service_name    = "nomad-client"
+  server_http_check_name = "Nomad Server HTTP Check"
+  server_rpc_check_name  = "Nomad Server RPC Check"
+  client_http_check_name = "Nomad Client HTTP Check"
+}
 server {
   min_heartbeat_ttl       = "10s"
   heartbeat_grace         = "10s"
@@ -171,6 +179,9 @@ pb::AgentConfig with_defaults(const pb::AgentConfig& written, const agent_source
   for (std::string& host : *config.mutable_http_allowed_hosts()) host = to_lower(host);
   if (sources.dev && !config.server().has_bootstrap_expect())
     config.mutable_server()->set_bootstrap_expect(1);
+  if (!config.server().has_default_service_provider()) {
+    config.mutable_server()->set_default_service_provider(sources.dev ? "nomad" : "consul");
+  }
   fill_folders(sources, config);
   fill_addresses(sources, config, found);
   fill_server(*config.mutable_server());

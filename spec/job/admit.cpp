@@ -6,6 +6,7 @@
 #include "spec/cron/schedule.hpp"
 #include "spec/job/checks.hpp"
 #include "spec/job/job_type.hpp"
+#include "spec/job/services.hpp"
 #include "spec/schema/fields.hpp"
 #include "spec/text/words.hpp"
 
@@ -77,6 +78,7 @@ void check_group(const pb::Job& job, const pb::TaskGroup& group, findings& found
   check_policies(job, group, found);
   check_networks(group, found);
   check_volumes(group, found);
+  check_services(group, found);
 
   found.require(!group.tasks().empty(), "it has no task");
   found.require(std::ranges::count_if(group.tasks(), &pb::Task::leader) <= 1,

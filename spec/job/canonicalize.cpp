@@ -2,6 +2,7 @@
 
 #include "spec/job/admit.hpp"
 #include "spec/job/job_type.hpp"
+#include "spec/job/services.hpp"
 #include "spec/schema/fields.hpp"
 #include "spec/text/utf8.hpp"
 #include "state/base/time.hpp"
@@ -171,6 +172,7 @@ void canonicalize(const pb::Job& job, pb::TaskGroup& group) {
     if (!disconnect.has_replace()) disconnect.set_replace(!group.prevent_reschedule_on_lost());
     if (disconnect.reconcile().empty()) disconnect.set_reconcile("best_score");
   }
+  canonicalize_services(job, group);
   if (group.consul().cluster() == "default") group.mutable_consul()->clear_cluster();
   for (pb::Network& network : *group.mutable_networks()) canonicalize(network);
   for (pb::Task& task : *group.mutable_tasks()) canonicalize(group, task);

@@ -36,7 +36,9 @@ struct test_agent : state::testing::scratch_folder {
     std::filesystem::create_directories(folder);
     std::ofstream(folder / "agent.hcl")
         << fmt::format("data_dir = \"{}\"\nports {{\nhttp = {}\nrpc = {}\n}}\n{}", folder.string(),
-                       port, rpc_port, role);
+                       port, rpc_port, role)
+        // So that it asks no Consul of this machine's.
+        << fmt::format("\nconsul {{ address = \"unix://{}/consul.sock\" }}\n", folder.string());
     const auto loaded =
         spec::load_agent_config({.paths = {folder / "agent.hcl"}, .host_name = "test"});
     BOOST_REQUIRE_MESSAGE(loaded, (loaded ? "" : loaded.error().message));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/client/services/standing.hpp"
 #include "state/base/utf8.hpp"
 
 namespace troupe::client::allocation_runner {
@@ -47,7 +48,8 @@ census count_tasks(const entry& own) {
   return seen;
 }
 
-// Since when every task that should keep running has been running.
+// Since when every task that should keep running has been running, and the checks that count have
+// passed.
 std::optional<instant> steady_since(const entry& own) {
   instant since;
   for (const auto& task : own.group().tasks()) {
@@ -56,7 +58,20 @@ std::optional<instant> steady_since(const entry& own) {
     if (record.step() != pb::STEP_RUNNING) return std::nullopt;
     since = std::max(since, from_nanos(record.state().started_at()));
   }
-  return since;
+  if (!services::watch_needs_checks(own)) return since;
+  const auto& checked = own.services;
+  if (!checked || checked->job_revision != own.placement().job_revision() ||
+      !checked->healthy_since) {
+    return std::nullopt;
+  }
+  return std::max(since, *checked->healthy_since);
+}
+
+// Until their attendant has looked, as just after a restart, the last report still holds.
+const services::instances& listed_services(const entry& own) {
+  static const services::instances none;
+  if (!services::has_services(own) || own.stopping()) return none;
+  return own.services ? own.services->listed : own.progress().report().services();
 }
 
 struct standing {
@@ -80,6 +95,10 @@ class decision {
     await_predecessors();
     own_.cleared = tasks_.any_begun || (around_.informed && !own_.waiting);
     if (!own_.waiting) await_network();
+    // So that Consul sends nobody to a port that has become the next allocation's.
+    if (tasks_.all_dead && own_.services && own_.services->is_in_consul) {
+      wait_for("Consul has not removed its services");
+    }
     keep_since(own_.waiting, waited, around_.now);
 
     std::optional<std::string> held;
@@ -198,8 +217,10 @@ class decision {
       bring_forward(step_.wake_at, quiet_until);
       return;
     }
+    const auto& listed = listed_services(own_);
     if (!judged_ && status == last.client_status() && description == last.client_description() &&
-        tasks_.revisions == own_.progress().reported_revisions()) {
+        tasks_.revisions == own_.progress().reported_revisions() &&
+        services::are_same(listed, last.services())) {
       return;
     }
 
@@ -213,6 +234,7 @@ class decision {
     for (const auto& task : own_.group().tasks()) {
       (*next.mutable_task_states())[task.name()] = own_.task(task.name()).record().state();
     }
+    *next.mutable_services() = listed;
     if (own_.network) *next.mutable_network_status() = own_.network->status;
     if (own_.progress().has_health()) *next.mutable_health() = own_.progress().health();
     *progress().mutable_report() = std::move(next);

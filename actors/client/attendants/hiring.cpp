@@ -1,3 +1,4 @@
+#include "actors/client/services/hiring.hpp"
 #include "actors/client/premises.hpp"
 
 namespace troupe::client {
@@ -7,7 +8,7 @@ void hire_staff(const std::shared_ptr<premises>& home) {
 
   // Network.
 
-  // Services.
+  hire_for_services(home);
 
   // Identities and Vault.
 

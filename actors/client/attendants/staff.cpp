@@ -1,5 +1,7 @@
 #include "actors/client/attendants/staff.hpp"
 
+#include <algorithm>
+
 #include "actors/client/attendants/stage.hpp"
 #include "actors/client/task_runner/protocol.hpp"
 
@@ -14,7 +16,12 @@ void staff::send(duty kind, const std::string& key, errand given) const {
 void staff::nudge_node(duty kind) const { send(kind, "node", {}); }
 
 void staff::nudge_allocation(const entry& own) const {
-  for (const auto kind : duties_for(own.group())) {
+  auto kinds = duties_for(own.group());
+  // An update in place may have taken a duty away, and its attendant must then undo its work.
+  for (const auto& [kind, given] : own.provided) {
+    if (!given.released && std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
+  }
+  for (const auto kind : kinds) {
     if (provision_of(own.provided, kind).released && stage_of(own) == stage::release) continue;
     send(kind, own.placement().id(), {});
   }

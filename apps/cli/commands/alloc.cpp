@@ -3,6 +3,7 @@
 #include <set>
 
 #include "apps/cli/commands/commands.hpp"
+#include "apps/cli/commands/service.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/monitor.hpp"
 #include "apps/cli/views.hpp"
@@ -263,6 +264,7 @@ int alloc_status(context& call) {
   }
   call.out.write(fields(overview(call, allocation)));
   print_addresses(call, allocation.allocated_resources().shared());
+  print_check_table(call, allocation);
   print_tasks(call, allocation);
   if (call.args.on("verbose")) {
     call.out.section("Placement Metrics", score_table(allocation.metrics()));

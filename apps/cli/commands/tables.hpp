@@ -19,6 +19,7 @@ commands alloc_file_commands();
 commands node_status_commands();
 commands node_change_commands();
 commands node_pool_commands();
+commands service_commands();
 commands cluster_commands();
 
 }  // namespace troupe::cli

@@ -41,9 +41,6 @@ void allocation_stats(call& asked) {
                                        message_reply<pb::AllocationUsage>(asked));
 }
 
-// Jobs with checks are refused, so no allocation has any results.
-void allocation_checks(call& asked) { asked.reply_json("{}"); }
-
 void signal(call& asked) {
   const auto request = asked.body<pb::TaskRequest>();
   // Nomad's default too.
@@ -97,7 +94,6 @@ void add_client_routes(route_table& routes) {
   routes.serve(method::get, "/v1/client/metadata", home::node, read_meta);
   routes.serve(method::put, "/v1/client/metadata", home::node, apply_meta);
   routes.serve(method::get, "/v1/client/allocation/*/stats", home::allocation, allocation_stats);
-  routes.serve(method::get, "/v1/client/allocation/*/checks", home::allocation, allocation_checks);
   routes.serve(method::get, "/v1/client/allocation/*/snapshot", home::allocation, snapshot);
   routes.serve(method::put, "/v1/client/allocation/*/signal", home::allocation, signal);
   routes.serve(method::put, "/v1/client/allocation/*/restart", home::allocation, restart);

@@ -9,6 +9,7 @@
 #include "spec/job/admit.hpp"
 #include "spec/job/diff.hpp"
 #include "spec/job/parse.hpp"
+#include "spec/job/services.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -57,6 +58,7 @@ bool oversubscribes(const pb::NodePool& pool, const state::snapshot& records) {
 
 // Checks the job by itself and then against this cluster. The value lists warnings.
 result<std::vector<std::string>> admit(const context& agent, pb::Job& job) {
+  spec::choose_service_provider(job, agent.config.server().default_service_provider());
   auto warnings = spec::admit(job);
   if (!warnings) return warnings;
   if (job.region() != agent.config.region()) {
@@ -127,7 +129,11 @@ void parse(call& asked) {
   if (!request.variables().empty())
     input.variable_files.push_back({"variables.hcl", request.variables()});
   auto parsed = require(spec::parse_job(input));
-  if (request.canonicalize()) spec::canonicalize(parsed.job);
+  if (request.canonicalize()) {
+    spec::choose_service_provider(parsed.job,
+                                  asked.agent.config.server().default_service_provider());
+    spec::canonicalize(parsed.job);
+  }
   asked.reply(parsed.job);
 }
 

@@ -1,0 +1,213 @@
+// The built-in service registry, and the results of an allocation's checks.
+#include <absl/strings/str_replace.h>
+#include <set>
+
+#include "actors/client/services/standing.hpp"
+#include "drivers/base/digest.hpp"
+#include "net/gateway/listing.hpp"
+#include "net/gateway/route_lists.hpp"
+#include "net/gateway/service_shapes.hpp"
+#include "net/gateway/shapes.hpp"
+#include "spec/text/words.hpp"
+
+namespace troupe::gateway {
+namespace {
+
+using state::snapshot;
+
+// Here alone, Nomad writes an empty list and not null.
+page with_tag_lists(page shown) {
+  absl::StrReplaceAll({{R"("Tags":null)", R"("Tags":[])"}}, &shown.json);
+  return shown;
+}
+
+page names_page(const call& asked, const snapshot& records) {
+  state::range wanted;
+  if (asked.space() != "*") wanted.space = asked.space();
+  std::map<std::string, std::map<std::string, std::set<std::string>>> tags;
+  records.scan_services(wanted, false, [&](const state::service_row& row) {
+    const auto holder = row.parse();
+    const auto& own = holder->services(0).tags();
+    tags[std::string(row.space)][std::string(row.name)].insert(own.begin(), own.end());
+    return true;
+  });
+  json_list list;
+  for (const auto& [space, names] : tags) {
+    pb::NamespaceServices shown;
+    shown.set_namespace_(space);
+    for (const auto& [name, all] : names) {
+      auto& stub = *shown.add_services();
+      stub.set_service_name(name);
+      stub.mutable_tags()->Add(all.begin(), all.end());
+    }
+    list.add(shown);
+  }
+  return with_tag_lists({list.finish()});
+}
+
+view list_names(const call& asked, const snapshot& records) {
+  return {records.services_index(), {table_topic<pb::ServiceInstance>()}, [&] {
+            return names_page(asked, records);
+          }};
+}
+
+// ?choose=N|KEY picks N by rendezvous hashing: a key keeps its picks while others come and go.
+page chosen_page(const std::string& choice, const std::vector<pb::ServiceRegistration>& found) {
+  const auto bar = choice.find('|');
+  const auto count = spec::parse_integer<std::size_t>(std::string_view(choice).substr(0, bar));
+  if (!count || bar == std::string::npos || bar + 1 == choice.size()) {
+    refuse(fault::invalid, R"(?choose must be a number and a key, such as "2|abc")");
+  }
+  std::map<std::string, const pb::ServiceRegistration*> ranked;
+  for (const auto& one : found) ranked[drivers::digest_of(choice.substr(bar) + one.id())] = &one;
+  json_list list;
+  for (const auto& [rank, one] : ranked) {
+    if (list.size() < *count) list.add(*one);
+  }
+  return {list.finish()};
+}
+
+page instances_page(const call& asked, const snapshot& records) {
+  listing list(asked, *pb::ServiceRegistration::descriptor());
+  auto wanted = list.range();
+  wanted.prefix = asked.id;
+  const bool only_passing = asked.flag("passing");
+  const auto& tag = asked.text("tag");
+  const auto& choice = asked.text("choose");
+  std::vector<pb::ServiceRegistration> candidates;
+  records.scan_services(wanted, true, [&](const state::service_row& row) {
+    const auto holder = row.parse();
+    auto shown = registration_shape(*holder, holder->services(0));
+    if ((only_passing && shown.failing()) || !list.matches(shown) ||
+        (!tag.empty() && std::ranges::count(shown.tags(), tag) == 0)) {
+      return true;
+    }
+    if (choice.empty()) return list.add(row.position, shown);
+    candidates.push_back(std::move(shown));
+    return true;
+  });
+  return with_tag_lists(choice.empty() ? list.finish() : chosen_page(choice, candidates));
+}
+
+view list_instances(const call& asked, const snapshot& records) {
+  const auto watched = asked.space() == "*" ? table_topic<pb::ServiceInstance>()
+                                            : service_topic(asked.space(), asked.id);
+  return {records.services_index(), {watched}, [&] { return instances_page(asked, records); }};
+}
+
+view held_by(const snapshot& records,
+             std::function<std::vector<state::shared<pb::Observation>>()> holders) {
+  return {records.services_index(),
+          {table_topic<pb::ServiceInstance>()},
+          [holders = std::move(holders)] {
+            json_list list;
+            for (const auto& holder : holders()) {
+              if (!holder) continue;
+              for (const auto& one : registrations_of(*holder)) list.add(one);
+            }
+            return with_tag_lists({list.finish()});
+          }};
+}
+
+view list_of_job(const call& asked, const snapshot& records) {
+  return held_by(records, [&] {
+    require(live_head(records, asked.job()), "job");
+    return records.all_of<pb::Observation>(asked.job());
+  });
+}
+
+view list_of_allocation(const call& asked, const snapshot& records) {
+  return held_by(records, [&] {
+    require(records.find_by_id<pb::Placement>(asked.id), "alloc");
+    return std::vector{records.find_by_id<pb::Observation>(asked.id)};
+  });
+}
+
+void erase_instance(call& asked) {
+  const auto slash = asked.id.find('/');
+  if (slash == std::string::npos) refuse(fault::invalid, "name the service, and then the instance");
+  const auto instance = asked.id.substr(slash + 1);
+  state::shared<pb::Observation> found;
+  asked.agent.store->read().scan_services(
+      {.space = asked.space(), .prefix = asked.id.substr(0, slash)}, true, [&](const auto& row) {
+        if (auto holder = row.parse(); holder->services(0).id() == instance) found = holder;
+        return !found;
+      });
+  asked.agent.leader->send(
+      require(found, "service registration")->id(),
+      allocation::delete_service{
+          instance, asked.when_done<runtime::receipt>([](const call& same, const auto& receipt) {
+            same.reply(google::protobuf::Struct(), receipt.index);
+          })});
+}
+
+std::string status_text(client::services::status known) {
+  constexpr std::array<std::string_view, 4> texts{"pending", "success", "warning", "failure"};
+  return std::string(texts.at(static_cast<std::size_t>(known)));
+}
+
+void list_checks(call& asked) {
+  const auto standing = require(asked.agent.client->services_of(asked.id));
+  const auto placement = asked.agent.client->placement(asked.id);
+  if (!standing || !placement) return asked.reply_json("{}");
+  std::string json = "{";
+  for (const auto& check : standing->checks) {
+    pb::CheckResult shown;
+    shown.set_id(check.id);
+    shown.set_mode(check.gates_health ? "healthiness" : "readiness");
+    shown.set_status(status_text(check.latest.found));
+    shown.set_status_code(check.latest.http_status);
+    shown.set_output(check.latest.output);
+    shown.set_timestamp(check.since.time_since_epoch() / std::chrono::seconds(1));
+    shown.set_group(state::name_of(*placement));
+    shown.set_task(check.task);
+    shown.set_service(check.service);
+    shown.set_check(check.name);
+    json += fmt::format(R"({}"{}":)", json.size() > 1 ? "," : "", check.id);
+    json::append(json, shown);
+  }
+  asked.reply_json(json + "}");
+}
+
+}  // namespace
+
+pb::ServiceRegistration registration_shape(const pb::Observation& holder,
+                                           const pb::ServiceInstance& instance) {
+  pb::ServiceRegistration shown;
+  shown.set_id(instance.id());
+  shown.set_service_name(instance.service_name());
+  shown.set_namespace_(holder.namespace_());
+  shown.set_node_id(holder.node_id());
+  shown.set_datacenter(instance.datacenter());
+  shown.set_job_id(holder.job_id());
+  shown.set_alloc_id(holder.id());
+  *shown.mutable_tags() = instance.tags();
+  shown.set_address(instance.address());
+  shown.set_port(instance.port());
+  shown.set_create_index(holder.create_index());
+  shown.set_modify_index(holder.modify_index());
+  *shown.mutable_meta() = instance.meta();
+  shown.set_failing(instance.failing());
+  return shown;
+}
+
+std::vector<pb::ServiceRegistration> registrations_of(const pb::Observation& holder) {
+  std::vector<pb::ServiceRegistration> all;
+  if (holder.client_status() == pb::CLIENT_UNKNOWN) return all;
+  for (const auto& instance : holder.services()) {
+    if (!instance.service_name().empty()) all.push_back(registration_shape(holder, instance));
+  }
+  return all;
+}
+
+void add_service_routes(route_table& routes) {
+  routes.read("/v1/services", list_names).slow().reusable().for_workloads();
+  routes.read("/v1/service/*", list_instances).slow().reusable().for_workloads();
+  routes.read("/v1/job/*/services", list_of_job).slow();
+  routes.read("/v1/allocation/*/services", list_of_allocation);
+  routes.write(method::erase, "/v1/service/*", erase_instance).slow();
+  routes.serve(method::get, "/v1/client/allocation/*/checks", home::allocation, list_checks);
+  routes.serve(method::get, "/v1/allocation/*/checks", home::allocation, list_checks);
+}
+
+}  // namespace troupe::gateway
