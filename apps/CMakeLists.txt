@@ -1,6 +1,6 @@
 troupe_library(troupe_agent FOLDERS agent LINKS troupe_net)
 troupe_library(troupe_cli FOLDERS cli
-               LINKS troupe_spec troupe_api Boost::program_options Boost::url)
+               LINKS troupe_spec troupe_api troupe_why_schema Boost::program_options Boost::url)
 set_source_files_properties(cli/commands/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 

@@ -2,7 +2,7 @@ troupe_schema(troupe_api PROTOS net/api.proto net/services.proto LINKS troupe_sp
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
 
 troupe_library(troupe_net FOLDERS .
-               LINKS troupe_api troupe_relay_schema troupe_leader troupe_client deps::grpc
+               LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
 set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

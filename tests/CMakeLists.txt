@@ -22,7 +22,7 @@ set_source_files_properties(spec/unsupported_test.cpp
 troupe_suite(drivers drivers troupe_drivers)
 troupe_suite(runtime actors/runtime troupe_runtime)
 troupe_suite(placer actors/placer troupe_placer)
-troupe_suite(leader actors/leader troupe_simulation)
+troupe_suite(leader actors/leader troupe_simulation troupe_why)
 troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)

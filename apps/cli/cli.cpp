@@ -28,7 +28,7 @@ commands all_commands(const daemons& start) {
   for (const auto group : {job_file_commands, fmt_commands, job_status_commands,
                            job_change_commands, deployment_commands, eval_commands, alloc_commands,
                            alloc_file_commands, node_status_commands, node_change_commands,
-                           node_pool_commands, service_commands, cluster_commands}) {
+                           node_pool_commands, service_commands, cluster_commands, why_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

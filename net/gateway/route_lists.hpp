@@ -23,5 +23,6 @@ void add_node_pool_routes(route_table& routes);
 void add_scaling_routes(route_table& routes);
 void add_search_routes(route_table& routes);
 void add_service_routes(route_table& routes);
+void add_why_routes(route_table& routes);
 
 }  // namespace troupe::gateway

@@ -4,6 +4,7 @@
 
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/commands/service.hpp"
+#include "apps/cli/explanation.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/monitor.hpp"
 #include "apps/cli/views.hpp"
@@ -60,6 +61,7 @@ rows overview(context& call, const pb::Allocation& allocation) {
              {"Desired Description", allocation.desired_description()},
              {"Created", call.moment(allocation.create_time())},
              {"Modified", call.moment(allocation.modify_time())}};
+  add_why(call, "allocation", allocation.id(), lines);
   add_rollout(call, allocation, lines);
   add_succession(call, allocation, lines);
   if (call.args.on("verbose")) {

@@ -3,6 +3,7 @@
 
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/diff.hpp"
+#include "apps/cli/explanation.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/views.hpp"
 
@@ -251,7 +252,9 @@ int job_status(context& call) {
     return 0;
   }
   const auto job = call.agent().get<pb::Job>(path);
-  call.out.write(fields(overview(job)));
+  auto lines = overview(job);
+  add_why(call, "job", job.id(), lines);
+  call.out.write(fields(lines));
   if (call.args.on("short")) return 0;
   if (job.has_periodic() || is_template(job)) {
     print_children(call, job, stub.job_summary().children());

@@ -21,5 +21,6 @@ commands node_change_commands();
 commands node_pool_commands();
 commands service_commands();
 commands cluster_commands();
+commands why_commands();
 
 }  // namespace troupe::cli
