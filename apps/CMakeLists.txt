@@ -6,4 +6,5 @@ set_source_files_properties(cli/commands/agent.cpp PROPERTIES
 
 add_executable(troupe main.cpp)
 target_link_libraries(troupe PRIVATE troupe_cli troupe_agent)
+add_dependencies(troupe troupe-fetch)
 target_precompile_headers(troupe REUSE_FROM troupe_headers)

@@ -9,4 +9,4 @@ troupe_dependency(hcl_functions STATIC yaml crypt)
 
 troupe_library(troupe_spec FOLDERS .
                LINKS troupe_state troupe_spec_schema deps::re2 deps::crypto deps::hcl_functions
-                     troupe_container_schema troupe_program_schema)
+                     troupe_container_schema troupe_program_schema Boost::url)

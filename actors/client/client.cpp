@@ -65,6 +65,7 @@ class running_client final : public client {
   ~running_client() override {
     for (const auto& roster : running_client::rosters()) roster->stop();
     home_->setups.stop();
+    home_->errands.stop();
     home_->web.stop();
     home_->removals.stop();
     home_->book->close();

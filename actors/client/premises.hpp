@@ -52,6 +52,8 @@ struct premises {
   // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
   drivers::workers setups{8};
   drivers::workers removals{1};
+  // For downloads and plugins, of which any number may hang. Each ends on a stop request.
+  drivers::workers errands{1024};
   drivers::http::client web;           // For Consul, Vault and checks.
   drivers::consul::connection consul;  // Its agent is null if the config has no `consul` block.
   // Also those that are turned off, so that what they started earlier can be stopped.

@@ -36,6 +36,11 @@ pb::Job rules_of(const pb::Job& job, const pb::TaskGroup& group) {
   merged.mutable_spreads()->MergeFrom(group.spreads());
   std::set<std::string> providers;
   for (const pb::Service& service : group.services()) providers.insert(service.provider());
+  for (const pb::Network& network : group.networks()) {
+    if (!network.mode().empty() && network.mode() != "host") {
+      merged.add_networks()->set_mode(network.mode());
+    }
+  }
   for (const pb::Task& task : group.tasks()) {
     for (const pb::Service& service : task.services()) providers.insert(service.provider());
     merged.mutable_constraints()->MergeFrom(task.constraints());
@@ -109,6 +114,13 @@ selector::selector(const pb::Job& job, const pb::TaskGroup& group) {
   for (const pb::Service& service : merged.services()) {
     const auto [test, objection] = need_of(service);
     requirements_.push_back({[test](const pb::Node& node) { return test.holds(node); }, objection});
+  }
+  for (const pb::Network& network : merged.networks()) {
+    const auto has_mode = [mode = network.mode()](const pb::Node& node) {
+      return std::ranges::count(node.node_resources().node_networks(), mode,
+                                &pb::NodeNetwork::mode) > 0;
+    };
+    requirements_.push_back({has_mode, fmt::format("missing network {:?}", network.mode())});
   }
 
   for (const auto& each : merged.affinities()) {

@@ -36,6 +36,10 @@ pb::Reason explain_objection(const pb::TaskGroup& group, const std::string& obje
                        fmt::format(" no working {} driver", fmt::join(drivers, " or ")),
                        "`troupe why NODE` says what is wrong with a node's drivers.");
   }
+  if (objection.starts_with("missing network ")) {
+    return about_nodes(count, "lacks", "lack", " the" + objection.substr(objection.find(' ')),
+                       "A client needs root for it, and the CNI plugins in its cni_path.");
+  }
   if (objection == "distinct_hosts") {
     return about_nodes(count, "already runs", "already run", " one, under distinct_hosts",
                        "Add a node, or lower the count.");

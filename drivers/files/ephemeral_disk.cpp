@@ -8,17 +8,15 @@
 #include <memory>
 
 #include "drivers/base/system_error.hpp"
+#include "drivers/files/archive.hpp"
 
 namespace troupe::drivers {
 namespace {
 
 constexpr std::size_t chunk_bytes = 65536;
 constexpr int max_depth = 256;
-// Set-user-ID and set-group-ID bits do not travel between machines.
-constexpr mode_t kept_mode = 01777;
 
 using sink = std::function<bool(std::string_view)>;
-using archive_handle = std::unique_ptr<archive, int (*)(archive*)>;
 
 struct disk_part {
   std::string parent;
@@ -29,12 +27,6 @@ std::vector<disk_part> parts_of(const std::vector<std::string>& tasks) {
   std::vector<disk_part> parts{{.parent = "alloc", .name = "data"}};
   for (const auto& task : tasks) parts.push_back({.parent = task, .name = "local"});
   return parts;
-}
-
-tl::unexpected<error> broken(archive* stream) {
-  const char* cause = archive_error_string(stream);
-  return fail(fault::unavailable, "the disk's tar stream broke: {}",
-              cause != nullptr ? cause : "it was closed");
 }
 
 class packer {
@@ -76,7 +68,7 @@ class packer {
       }
       archive_entry_set_symlink(entry.get(), target.data());
     }
-    if (archive_write_header(stream_, entry.get()) < ARCHIVE_WARN) return broken(stream_);
+    if (archive_write_header(stream_, entry.get()) < ARCHIVE_WARN) return archive_failure(stream_);
     return {};
   }
 
@@ -87,64 +79,12 @@ class packer {
       const auto size = read(file->get(), chunk_.data(), chunk_.size());
       if (size < 0) return cannot("read", name);
       if (size == 0) return {};
-      if (archive_write_data(stream_, chunk_.data(), size) < 0) return broken(stream_);
+      if (archive_write_data(stream_, chunk_.data(), size) < 0) return archive_failure(stream_);
     }
   }
 
   archive* stream_;
   std::vector<char> chunk_ = std::vector<char>(chunk_bytes);
-};
-
-class unpacker {
- public:
-  unpacker(archive* stream, const folder& into, std::uint64_t max_bytes)
-      : stream_(stream), into_(into), max_bytes_(max_bytes) {}
-
-  result<> take(archive_entry* entry) {
-    const char* given_path = archive_entry_pathname(entry);
-    std::filesystem::path path = given_path != nullptr ? given_path : "";
-    if (!path.has_filename()) path = path.parent_path();
-    const mode_t mode = archive_entry_perm(entry) & kept_mode;
-    std::optional<owner> given;
-    if (geteuid() == 0) {
-      given = owner{.user = static_cast<uid_t>(archive_entry_uid(entry)),
-                    .group = static_cast<gid_t>(archive_entry_gid(entry))};
-    }
-    // An entry takes room even if it is empty.
-    used_ += 512 + static_cast<std::uint64_t>(archive_entry_size(entry));
-    if (used_ > max_bytes_) {
-      return fail(fault::invalid, "the disk holds more than the {} MB that there is room for",
-                  max_bytes_ >> 20U);
-    }
-
-    const auto type = archive_entry_filetype(entry);
-    if (type == AE_IFREG) return take_file(entry, into_.create(path, mode, given));
-    const auto parent = into_.make_parents(path);
-    if (!parent) return fail(parent);
-    if (type == AE_IFDIR) {
-      const auto made = parent->make(path.filename(), mode | S_IRWXU, given);
-      if (!made) return fail(made);
-    } else if (const char* target = archive_entry_symlink(entry); target != nullptr) {
-      if (symlinkat(target, parent->number(), path.filename().c_str()) != 0) {
-        return cannot("make", path.native());
-      }
-    }
-    return {};
-  }
-
- private:
-  result<> take_file(archive_entry* entry, const result<descriptor>& file) {
-    if (!file) return fail(file);
-    if (archive_read_data_into_fd(stream_, file->get()) < ARCHIVE_WARN) return broken(stream_);
-    const timespec changed{.tv_sec = archive_entry_mtime(entry)};
-    futimens(file->get(), std::array{changed, changed}.data());
-    return {};
-  }
-
-  archive* stream_;
-  const folder& into_;
-  std::uint64_t max_bytes_;
-  std::uint64_t used_ = 0;
 };
 
 }  // namespace
@@ -181,7 +121,7 @@ result<> pack_disk(const folder& from, const std::vector<std::string>& tasks, co
     return out.open ? static_cast<la_ssize_t>(size) : -1;
   };
   if (archive_write_open(stream.get(), &target, nullptr, pass_on, nullptr) != ARCHIVE_OK) {
-    return broken(stream.get());
+    return archive_failure(stream.get());
   }
 
   packer files(stream.get());
@@ -193,7 +133,7 @@ result<> pack_disk(const folder& from, const std::vector<std::string>& tasks, co
     target.open = target.open && added.has_value();
     if (!added) return added;
   }
-  if (archive_write_close(stream.get()) != ARCHIVE_OK) return broken(stream.get());
+  if (archive_write_close(stream.get()) != ARCHIVE_OK) return archive_failure(stream.get());
   return {};
 }
 
@@ -201,16 +141,9 @@ result<> unpack_disk(const descriptor& tar, const folder& into, std::uint64_t ma
   const archive_handle stream(archive_read_new(), archive_read_free);
   archive_read_support_format_tar(stream.get());
   if (archive_read_open_fd(stream.get(), tar.get(), chunk_bytes) != ARCHIVE_OK) {
-    return broken(stream.get());
+    return archive_failure(stream.get());
   }
-  unpacker files(stream.get(), into, max_bytes);
-  for (;;) {
-    archive_entry* entry = nullptr;
-    const int status = archive_read_next_header(stream.get(), &entry);
-    if (status == ARCHIVE_EOF) return {};
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return broken(stream.get());
-    if (auto taken = files.take(entry); !taken) return taken;
-  }
+  return unpack(stream.get(), into, {.max_bytes = max_bytes, .keep_owners = geteuid() == 0});
 }
 
 }  // namespace troupe::drivers

@@ -22,6 +22,11 @@ std::string upper_case(std::string text) {
   return text;
 }
 
+std::string with_port(const std::string& ip, int port) {
+  return ip.find(':') == std::string::npos ? fmt::format("{}:{}", ip, port)
+                                           : fmt::format("[{}]:{}", ip, port);
+}
+
 template <class Map>
 std::optional<std::string> value_in(const Map& map, std::string_view key) {
   const auto found = map.find(std::string(key));
@@ -134,9 +139,7 @@ class environment_builder {
       const bool own = port.task().empty() || port.task() == context_.task->name();
       const auto label = own ? port.label() : fmt::format("{}_{}", port.task(), port.label());
       const auto& ip = port.host_ip();
-      const auto address = ip.find(':') == std::string::npos
-                               ? fmt::format("{}:{}", ip, port.value())
-                               : fmt::format("[{}]:{}", ip, port.value());
+      const auto address = with_port(ip, port.value());
       const auto inside = port.task().empty() && port.to() > 0 ? port.to() : port.value();
       set("IP_" + label, ip);
       set("ADDR_" + label, address);
@@ -146,6 +149,11 @@ class environment_builder {
       set("HOST_IP_" + label, ip);
       set("HOST_ADDR_" + label, address);
       set("ALLOC_PORT_" + label, inside);
+      if (!context_.network || context_.network->status.address().empty()) continue;
+      const auto& status = context_.network->status;
+      set("ALLOC_INTERFACE_" + label, status.interface_name());
+      set("ALLOC_IP_" + label, status.address());
+      set("ALLOC_ADDR_" + label, with_port(status.address(), inside));
     }
   }
 

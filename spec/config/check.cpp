@@ -9,6 +9,7 @@
 #include "spec/schema/fields.hpp"
 #include "spec/text/address.hpp"
 #include "spec/text/ranges.hpp"
+#include "spec/text/size.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::spec {
@@ -96,6 +97,14 @@ void check_client(const pb::AgentConfig& config, findings& found) {
   check_ranges("reserved.cores", client.reserved().cores(), found);
   check_ranges("reserved.reserved_ports", client.reserved().reserved_ports(), found);
   check_host_networks(client, found);
+  found.require(
+      client.bridge_network_subnet().empty() || parse_network(client.bridge_network_subnet()),
+      R"(bridge_network_subnet is not a network such as "172.26.64.0/20")");
+  for (const auto& size :
+       {client.artifact().http_max_size(), client.artifact().decompression_size_limit()}) {
+    found.require(size.empty() || parse_size(size),
+                  R"(artifact: {:?} is not a size such as "10GB")", size);
+  }
 }
 
 void check_plugin(const pb::AgentConfig::Plugin& plugin, findings& found) {

@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include "spec/job/admit.hpp"
+#include "spec/job/artifact.hpp"
 #include "spec/job/job_type.hpp"
 #include "spec/job/services.hpp"
 #include "spec/schema/fields.hpp"
@@ -110,6 +111,7 @@ void canonicalize(pb::LogConfig& logs) {
 }
 
 void canonicalize(const pb::TaskGroup& group, pb::Task& task) {
+  canonicalize_artifacts(task);
   canonicalize_rules(task);
   canonicalize(*task.mutable_resources());
   canonicalize(*task.mutable_logs());

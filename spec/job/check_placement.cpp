@@ -107,13 +107,12 @@ class port_checker {
  public:
   explicit port_checker(findings& found) : found_(&found) {}
 
-  void check(const google::protobuf::RepeatedPtrField<pb::Network>& networks) {
+  void check(const google::protobuf::RepeatedPtrField<pb::Network>& networks, bool of_group) {
     const findings::within block(*found_, "network");
     found_->require(networks.size() <= 1, "only one such block is supported here");
     std::set<std::string_view> labels;
     for (const pb::Network& network : networks) {
-      found_->require(network.mode().empty() || network.mode() == "host",
-                      R"(mode {:?} is not supported: Troupe has only "host")", network.mode());
+      check_mode(network, of_group);
       if (network.mbits() != 0) found_->warn("mbits has no effect");
       for (const pb::Port& port : network.reserved_ports()) check_port(port, true, labels);
       for (const pb::Port& port : network.dynamic_ports()) check_port(port, false, labels);
@@ -121,6 +120,31 @@ class port_checker {
   }
 
  private:
+  void check_mode(const pb::Network& network, bool of_group) {
+    const auto& mode = network.mode();
+    const bool on_host = mode.empty() || mode == "host";
+    if (!on_host && !mode.starts_with("cni/"))
+      found_->require_one_of("mode", mode, "host bridge none cni/NAME");
+    if (!of_group) {
+      if (!on_host) found_->warn("mode has no effect in a task: move the block to its group");
+      found_->require(!network.has_dns() && network.hostname().empty() && !network.has_cni(),
+                      "dns, hostname and cni belong in the group's network block");
+      return;
+    }
+    found_->require(!on_host || network.hostname().empty(),
+                    "hostname needs a mode other than host");
+    found_->require(!on_host || !network.has_cni(), "cni needs a mode other than host");
+    const auto is_word = [](const std::string& text) {
+      return text.starts_with("${") ||
+             std::ranges::none_of(text, [](char c) { return is_control(c) || c == ' '; });
+    };
+    found_->require(is_word(network.hostname()), "hostname must be one word");
+    const auto& dns = network.dns();
+    for (const auto* list : {&dns.servers(), &dns.searches(), &dns.options()}) {
+      found_->require(std::ranges::all_of(*list, is_word), "dns: each entry must be one word");
+    }
+  }
+
   void check_port(const pb::Port& port, bool is_static, std::set<std::string_view>& labels) {
     const findings::within block(*found_, "port", &port.label());
     found_->require(!port.label().empty() && std::ranges::none_of(port.label(), is_control),
@@ -152,10 +176,10 @@ void check_rules(const pb::Job& job, const pb::Task& task, findings& found) {
 
 void check_networks(const pb::TaskGroup& group, findings& found) {
   port_checker ports(found);
-  ports.check(group.networks());
+  ports.check(group.networks(), true);
   for (const pb::Task& task : group.tasks()) {
     const findings::within block(found, "task", &task.name());
-    ports.check(task.resources().networks());
+    ports.check(task.resources().networks(), false);
   }
 }
 

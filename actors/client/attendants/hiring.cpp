@@ -1,4 +1,6 @@
 #include "actors/client/services/hiring.hpp"
+#include "actors/client/artifacts/artifacts.hpp"
+#include "actors/client/network/network.hpp"
 #include "actors/client/premises.hpp"
 
 namespace troupe::client {
@@ -6,13 +8,15 @@ namespace troupe::client {
 void hire_staff(const std::shared_ptr<premises>& home) {
   auto& all = home->attendants;
 
-  // Network.
+  const auto networks = std::make_shared<const drivers::cni>(home->configured.agent.client());
+  home->revise_node([networks](pb::Node& node) { networks->offer(node); });
+  all.hire(home, duty::network, network_attendants(networks));
 
   hire_for_services(home);
 
   // Identities and Vault.
 
-  // Artifacts.
+  all.hire(home, duty::artifacts, artifact_attendants());
 
   // Templates.
 
