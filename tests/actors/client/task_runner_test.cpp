@@ -20,6 +20,8 @@ struct one_task {
   std::string boot = "first";
   instant now = instant(1000h);
   seeded_entropy random{1};
+  preparation prepared;
+  pb::LocalDemands demands;
   runner self = resume({}, 0);
   step last;
 
@@ -33,7 +35,9 @@ struct one_task {
                    .max_kill_timeout = 30s,
                    .boot_id = boot,
                    .now = now,
-                   .random = random});
+                   .random = random,
+                   .prepared = prepared,
+                   .demands = demands});
     constexpr std::array names{"none", "store",   "start",   "adopt",  "wait",
                                "stop", "destroy", "prepare", "follow", "signal"};
     std::string calls;
@@ -57,6 +61,14 @@ struct one_task {
   void run() {
     BOOST_TEST(after(look{}) == "store");
     launch();
+  }
+  std::string demand(pb::DemandKind kind, std::uint64_t run = 1) {
+    auto& asked = *demands.add_open();
+    asked.set_number(demands.open_size());
+    asked.set_run(run);
+    asked.set_kind(kind);
+    asked.set_event_type("Asked");
+    return after(look{});
   }
   std::string crash() {
     self = resume(self.record, self.last_ticket + 100);
@@ -217,6 +229,58 @@ BOOST_AUTO_TEST_CASE(a_requested_restart_uses_no_attempt) {
   launch();
   BOOST_TEST(story().ends_with("Restart Signaled,Terminated,Restarting,Started"));
   BOOST_TEST(state().restarts() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_start_waits_for_its_attendants_also_after_a_crash) {
+  prepared = {.needed = true, .waiting = wait{.reason = "a download"}};
+  BOOST_TEST(after(look{}) == "store");
+  BOOST_TEST(durable() == "prepare");
+  BOOST_TEST(found({}).empty());
+  BOOST_TEST(waiting().reason == "a download");
+  BOOST_TEST(crash() == "prepare");
+  found({});
+
+  prepared.failed = {.event_type = "Failed Artifact Download", .recoverable = true};
+  after(look{});
+  BOOST_TEST(story() == "Received,Task Setup,Failed Artifact Download,Restarting");
+  prepared = {.needed = true};
+  BOOST_TEST(later(1min) == "store");
+  BOOST_TEST(durable() == "prepare");
+  BOOST_TEST(found({}) == "store");
+  launch();
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_start_is_followed_and_can_be_called_off) {
+  after(look{});
+  durable();
+  for (const auto* news : {"pulling", "10%", "20%"}) {
+    BOOST_TEST(found({.phase = run_phase::starting, .message = news}) == "follow");
+  }
+  BOOST_TEST(story() == "Received,Task Setup,Driver,Driver");
+  BOOST_TEST(waiting().reason.ends_with("20%"));
+  ordered.wanted = want::stop;
+  BOOST_TEST(after(look{}) == "stop");
+  BOOST_TEST(found({}) == "destroy");
+  BOOST_TEST(!state().failed());
+}
+
+BOOST_AUTO_TEST_CASE(demands_are_met_once_and_only_by_their_run) {
+  after(look{});
+  durable();
+  BOOST_TEST(demand(pb::DEMAND_SIGNAL).empty());
+  BOOST_TEST(found({.phase = run_phase::running}) == "waitsignal");
+  BOOST_TEST(demand(pb::DEMAND_RESTART) == "store");
+  BOOST_TEST(crash() == "adopt");
+  BOOST_TEST(exits(0) == "store");
+  BOOST_TEST(self.record.attempts() == 0);
+  launch();
+
+  BOOST_TEST(demand(pb::DEMAND_RESTART, 1).empty());
+  BOOST_TEST(demand(pb::DEMAND_RESTART_AS_FAILURE, 2) == "store");
+  exits(0);
+  BOOST_TEST(self.record.attempts() == 1);
+  BOOST_TEST(demand(pb::DEMAND_FAIL) == "destroy");
+  BOOST_TEST(state().failed());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

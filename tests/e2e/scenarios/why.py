@@ -1,0 +1,54 @@
+"""`troupe why` across real agents. tests/actors/leader/why_test.cpp has the servers' own waits."""
+
+import json
+import signal
+
+from harness.checks import becomes, has, same
+from harness.jobs import NO_RETRY, block, group, job, task, wait_for
+from harness.lab import Lab, scenario
+
+
+def says(lab: Lab, subject: str, words: str) -> None:
+    becomes(lambda: has(lab.cli("why", subject).splitlines()[0], words), None)
+
+
+@scenario
+def waits_on_a_node(lab: Lab) -> None:
+    """The chain crosses to the client, and a client that hangs is itself the answer."""
+    [client] = lab.up()
+    hook = task(wait_for(lab.out / "go"), block("lifecycle", hook="prestart"), name="init")
+    lab.run(job("web", group(hook, task("exit 3"), block("restart", attempts=5, delay="1h", interval="24h"))))
+    says(lab, "web", 'task "init" has not finished')
+    [alloc] = lab.allocs("web")
+
+    (lab.out / "go").touch()
+    says(lab, alloc["ID"][:8], 'its restart policy sets a delay, because task "main" exited with code 3')
+    has(lab.cli("why", alloc["ID"], via=client), "Since:", "Due:", "troupe alloc logs -stderr")
+    has(lab.cli("job", "status", "web"), "exited with code 3")
+    has(lab.cli("alloc", "status", alloc["ID"]), "Why ", "restart policy")
+    answer = json.loads(lab.cli("why", "-json", "web"))
+    same([answer["Waiting"], answer["Reason"]["Kind"], answer["Reason"]["ID"]], [True, "job", "web"])
+
+    client.process.send_signal(signal.SIGSTOP)
+    says(lab, "web", f'its node "{client.name}" does not answer')
+    client.process.send_signal(signal.SIGCONT)
+    lab.cli("job", "stop", "-detach", "web")
+    says(lab, "web", "was stopped by an operator")
+    assert "Why" not in lab.cli("job", "status", "web")
+
+
+@scenario
+def causes_stay_current_and_stay_text(lab: Lab) -> None:
+    """A node that joins and does not help changes the answer, and a task's words command nothing."""
+    lab.up(0)
+    lab.run(job("big", group(task(memory=512))))
+    says(lab, "big", "no node has joined")
+    lab.add_client(memory=300)
+    says(lab, "big", "1 node lacks 512 MB of free memory")
+
+    broken = block('task "main"', block("config", command="\x1b[2Jmissing"), driver="raw_exec")
+    lab.run(job("broken", group(NO_RETRY, broken), type="batch"))
+    says(lab, "broken", "has ended without completing")
+    text = lab.cli("why", "broken")
+    assert "\x1b" not in text and "[2Jmissing" in text, text
+    has(lab.cli("why", "nothing", code=1), "no job, allocation")
