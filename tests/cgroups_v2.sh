@@ -32,6 +32,7 @@ cat > "$root/run-tests" <<'END'
 export PATH=/bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup; mount --make-rshared /; insmod /overlay.ko*
+echo -1000 > /proc/self/oom_score_adj # As under Nomad's systemd unit.
 /test_drivers --run_test=exec_driver --report_level=short --color_output=no && echo "v2 passed"
 poweroff -f
 END

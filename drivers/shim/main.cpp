@@ -12,7 +12,9 @@
 #include <cstdlib>
 #include <ctime>
 #include <optional>
+#include <tuple>
 
+#include "drivers/base/descriptor.hpp"
 #include "drivers/shim/protocol.hpp"
 #include "drivers/shim/rotating_log.hpp"
 #include "drivers/shim/task_process.hpp"
@@ -122,10 +124,20 @@ class task {
   pid_t main_ = -1;
 };
 
+// Nomad's systemd unit shields the agent from the OOM killer. A task that inherited that would hang
+// at its memory limit.
+void drop_oom_shield() {
+  const drivers::descriptor score(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
+  if (char sign = 0; read(score.get(), &sign, 1) == 1 && sign == '-') {
+    std::ignore = write(score.get(), "0", 1);
+  }
+}
+
 // The agent starts a shim with every signal blocked, so none is missed and only SIGKILL ends it.
 int become_parent() {
   close_range(launch_fd, logs_fd, CLOSE_RANGE_CLOEXEC);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  drop_oom_shield();
   sigset_t wanted;
   sigemptyset(&wanted);
   sigaddset(&wanted, SIGCHLD);
