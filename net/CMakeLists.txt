@@ -1,8 +1,10 @@
 troupe_schema(troupe_api PROTOS net/api.proto net/services.proto LINKS troupe_spec_schema troupe_view_schema)
+troupe_schema(troupe_actors_schema PROTOS net/actors.proto LINKS troupe_records)
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
 
 troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
+target_link_libraries(troupe_net PUBLIC troupe_actors_schema)
 set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

@@ -17,10 +17,10 @@ const route_table& routes() {
   static const route_table table = [] {
     route_table all;
     for (const auto add :
-         {add_agent_routes, add_allocation_routes, add_client_routes, add_cluster_routes,
-          add_deployment_routes, add_evaluation_routes, add_file_routes, add_job_write_routes,
-          add_job_read_routes, add_node_routes, add_node_pool_routes, add_scaling_routes,
-          add_search_routes, add_service_routes, add_why_routes}) {
+         {add_actor_routes, add_agent_routes, add_allocation_routes, add_client_routes,
+          add_cluster_routes, add_deployment_routes, add_evaluation_routes, add_file_routes,
+          add_job_write_routes, add_job_read_routes, add_node_routes, add_node_pool_routes,
+          add_scaling_routes, add_search_routes, add_service_routes, add_why_routes}) {
       add(all);
     }
     return all;

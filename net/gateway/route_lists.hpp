@@ -5,6 +5,7 @@
 namespace troupe::gateway {
 
 // One for each file in resources/.
+void add_actor_routes(route_table& routes);
 void add_agent_routes(route_table& routes);
 void add_allocation_routes(route_table& routes);
 void add_client_routes(route_table& routes);
