@@ -33,6 +33,7 @@ troupe_dependency(crypto SHARED ssl crypto)
 troupe_dependency(grpc STATIC grpc++ grpc gpr upb address_sorting SHARED cares
                   NEEDS deps::protobuf deps::re2 deps::absl deps::crypto)
 troupe_dependency(lmdb SHARED lmdb)
+troupe_dependency(ncurses STATIC ncursesw tinfo)
 troupe_dependency(caf SHARED caf_core)
 troupe_dependency(spdlog SHARED spdlog fmt)
 add_compile_definitions(SPDLOG_SHARED_LIB SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)

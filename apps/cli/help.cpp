@@ -11,6 +11,7 @@ constexpr std::size_t width = 76;
 
 std::string_view summary_of_group(std::string_view group) {
   static const std::map<std::string_view, std::string_view> summaries{
+      {"actor", "Look into the actors that run the cluster"},
       {"alloc", "Look into and control allocations"},
       {"config", "Check agent config files"},
       {"deployment", "Follow and steer deployments"},

@@ -91,7 +91,10 @@ std::string chosen_node_id(context& call) {
   if (call.args.on("self") == !call.args.operands().empty()) {
     throw misuse("Name a node or give -self, but not both");
   }
-  if (!call.args.on("self")) return find_node_id(call, call.args.operand(0));
+  return call.args.on("self") ? own_node_id(call) : find_node_id(call, call.args.operand(0));
+}
+
+std::string own_node_id(context& call) {
   const auto self = call.agent().get<pb::AgentSelf>("/agent/self");
   const auto id = self.stats().client().find("node_id");
   if (id == self.stats().client().end()) throw failure("-self needs an agent that is a client");

@@ -19,6 +19,7 @@ pb::Deployment find_deployment(context& call, const std::string& prefix);
 std::string find_node_id(context& call, const std::string& prefix);
 // The agent's own node under -self, and otherwise the one that the first operand names.
 std::string chosen_node_id(context& call);
+std::string own_node_id(context& call);
 
 inline std::string job_path(const std::string& id) { return "/job/" + escape(id); }
 

@@ -8,6 +8,7 @@ namespace troupe::cli {
 struct daemons;
 
 commands agent_commands(const daemons& start);
+commands actor_commands();
 commands job_file_commands();
 commands fmt_commands();
 commands job_status_commands();
