@@ -151,7 +151,9 @@ void append_table(std::string& out, const value& typed, const std::string& path,
 value from_yaml(std::string_view text) {
   spend(text.size(), 8);
   try {
-    return from_hcl(hcl::call(hcl::find_function("yamldecode"), std::array{hcl::value(text)}));
+    hcl::budget allowed;
+    return from_hcl(
+        hcl::call(hcl::find_function("yamldecode"), std::array{hcl::value(text)}, allowed));
   } catch (const hcl::problem&) {
     reject("the text is not one valid YAML document");  // Its own message may quote the text.
   }

@@ -33,7 +33,9 @@ value hmac(arguments given) {
 std::string bcrypt(const std::string& password) {
   spend(max_work / 32, 1);
   try {
-    return hcl::call(hcl::find_function("bcrypt"), std::array{hcl::value(password)}).to_text();
+    hcl::budget allowed;
+    return hcl::call(hcl::find_function("bcrypt"), std::array{hcl::value(password)}, allowed)
+        .to_text();
   } catch (const hcl::problem&) {
     reject("the password is too long");
   }
