@@ -1,9 +1,11 @@
 troupe_library(troupe_runtime FOLDERS runtime LINKS troupe_state deps::caf)
 troupe_library(troupe_placer FOLDERS placer LINKS troupe_spec)
-troupe_library(troupe_leader FOLDERS allocation deployment evaluation job leader node registry
-               LINKS troupe_runtime troupe_placer)
+troupe_schema(troupe_secrets_schema PROTOS actors/keyring/secrets.proto LINKS troupe_job_schema)
+troupe_library(troupe_leader FOLDERS allocation deployment evaluation job keyring leader node registry
+                                     variables vault
+               LINKS troupe_runtime troupe_placer troupe_drivers troupe_secrets_schema)
 troupe_schema(troupe_why_schema PROTOS actors/why/why.proto LINKS troupe_job_schema)
 troupe_library(troupe_why FOLDERS why LINKS troupe_leader troupe_why_schema)
 troupe_schema(troupe_client_schema PROTOS actors/client/local.proto LINKS troupe_records)
 troupe_library(troupe_client FOLDERS client
-               LINKS troupe_runtime troupe_drivers troupe_client_schema)
+               LINKS troupe_runtime troupe_drivers troupe_client_schema troupe_secrets_schema)

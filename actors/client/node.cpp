@@ -35,6 +35,13 @@ bool is_allowed(const settings& configured, const std::string& kind, const std::
          !listed(configured, kind + ".denylist").contains(name);
 }
 
+// "consul" or "vault" for one of their attributes, and otherwise empty.
+std::string_view peer_in(std::string_view attribute) {
+  if (attribute.starts_with("unique.")) attribute.remove_prefix(attribute.find('.') + 1);
+  const auto first = attribute.substr(0, attribute.find('.'));
+  return first == "consul" || first == "vault" ? first : std::string_view();
+}
+
 bool is_meta_key(std::string_view key) {
   return !key.empty() && std::ranges::all_of(key, [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c >= 0x80;
@@ -101,7 +108,24 @@ result<pb::Node> describe_node(const settings& configured, const pb::LocalNode& 
   if (!client.has_nomad_service_discovery() || client.nomad_service_discovery()) {
     (*node.mutable_attributes())["nomad.service_discovery"] = "true";
   }
+  for (const auto& [name, value] : stored.peer_attributes()) {
+    const std::string peer(peer_in(name));
+    if (fingerprints(configured, peer) && (peer != "vault" || configured.agent.vault().enabled())) {
+      node.mutable_attributes()->insert({name, value});
+    }
+  }
   return node;
+}
+
+bool remember_peers(pb::LocalNode& stored, const pb::Node& node) {
+  std::map<std::string, std::string> found;
+  for (const auto& [name, value] : node.attributes()) {
+    if (!peer_in(name).empty()) found[name] = value;
+  }
+  auto& noted = *stored.mutable_peer_attributes();
+  if (found == std::map(noted.begin(), noted.end())) return false;
+  noted = {found.begin(), found.end()};
+  return true;
 }
 
 pb::NodeMeta meta_of(const settings& configured, const pb::LocalNode& stored) {

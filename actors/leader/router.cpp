@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "actors/vault/protocol.hpp"
+
 namespace troupe::leader {
 namespace {
 
@@ -23,6 +25,9 @@ class sorter {
     post_all(actors.nodes, nodes_);
     post_all(actors.jobs, jobs_);
     post_all(actors.registry, registry_);
+    if (actors.vault_tokens && !ended_.empty()) {
+      actors.vault_tokens->send(only, runtime::news{index, std::move(ended_)});
+    }
   }
 
  private:
@@ -60,6 +65,7 @@ class sorter {
     if (fact.erased) return;
     to_job(fact, state::job_of(record));
     if (!state::finished(record.client_status())) return;
+    ended_.push_back(fact);
     nodes_[record.node_id()].push_back(fact);
     placer_[only].push_back(fact);
   }
@@ -80,6 +86,7 @@ class sorter {
   bundles allocations_;
   bundles placer_;
   bundles registry_;
+  std::vector<state::fact> ended_;
 };
 
 }  // namespace

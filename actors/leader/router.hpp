@@ -9,7 +9,7 @@ namespace troupe::leader {
 //   Node                      placer, registry
 //   NodePool, SchedulerConfig placer
 //   Placement                 allocation, node, placer
-//   Observation               job; node and placer once finished
+//   Observation               job; node, placer and Vault's issuer once finished
 //   JobHead                   the job's parent
 //   any record of a job       that job, if its parent wrote it
 void route(tree& actors, const state::change& appended, const state::job_key* writer);

@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/leader/client_session.hpp"
+#include "actors/variables/commands.hpp"
+#include "actors/vault/protocol.hpp"
 
 namespace troupe::leader {
 namespace {
@@ -149,6 +151,22 @@ void server::send(registry::command command) {
   const auto leading = core_->serving_tree();
   if (!leading) return command.reply(tl::unexpected(no_leader));
   leading->registry->send(only, std::move(command));
+}
+
+void server::send(variables::command command) {
+  const auto leading = core_->serving_tree();
+  if (!leading) return command.reply(tl::unexpected(no_leader));
+  leading->variables->send(only, std::move(command));
+}
+
+void server::send(vault::message request) {
+  const auto leading = core_->serving_tree();
+  if (leading && leading->vault_tokens)
+    return leading->vault_tokens->send(only, std::move(request));
+  if (const auto* order = std::get_if<vault::issue>(&request)) {
+    order->reply(leading ? fail(fault::unavailable, "Vault is not enabled on the servers")
+                         : tl::unexpected(no_leader));
+  }
 }
 
 void server::collect_garbage(const runtime::reply<runtime::receipt>& reply) {

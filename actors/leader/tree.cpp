@@ -5,6 +5,8 @@
 #include "actors/leader/narration.hpp"
 #include "actors/leader/router.hpp"
 #include "actors/runtime/trace.hpp"
+#include "actors/variables/commands.hpp"
+#include "actors/vault/protocol.hpp"
 
 namespace troupe::leader {
 namespace {
@@ -40,9 +42,13 @@ void tree::start() {
   allocations = supervise_allocations(self);
   placer = supervise_placer(self);
   registry = supervise_registry(self);
+  if (config.keys) variables = supervise_variables(self);
+  if (config.vault) vault_tokens = supervise_vault_tokens(self);
   collector = supervise_collector(self);
   placer->wake(only);
   collector->wake(only);
+  if (variables) variables->wake(only);
+  if (vault_tokens) vault_tokens->wake(only);
 }
 
 void tree::stop() {
@@ -50,7 +56,11 @@ void tree::stop() {
 }
 
 std::vector<std::shared_ptr<runtime::roster>> tree::rosters() const {
-  return {jobs, evaluations, deployments, nodes, allocations, placer, registry, collector};
+  std::vector<std::shared_ptr<runtime::roster>> all{
+      jobs, evaluations, deployments, nodes, allocations, placer, registry, collector};
+  if (variables) all.push_back(variables);
+  if (vault_tokens) all.push_back(vault_tokens);
+  return all;
 }
 
 bool tree::grants_hold(const evaluation::plan& made, const exclusive& /*held*/) const {

@@ -25,6 +25,11 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   if (!port) return fail(port);
   made->http_ = std::move(*port);
 
+  // A client's too, so that a bad TLS file stops its start.
+  auto vault = vault_settings(config, made->web_);
+  if (!vault) return fail(vault);
+  made->vault_ = std::move(*vault);
+
   const bool serves = config.server().enabled();
   const bool works = config.client().enabled();
   result<> opened;
@@ -46,6 +51,7 @@ instance::~instance() {
   advertiser_.reset();
   if (http_) http_->stop();
   transport_.stop();
+  web_.stop();
   if (disks_) disks_->stop();
   gateway_.stop();
   if (journal_) journal_->stop();
@@ -62,7 +68,9 @@ result<> instance::open_server(alarm broken) {
   journal_ = std::move(*journal);
   journal_->listen({.applied = [this](auto applied) { gateway_.changes.publish(applied); },
                     .failed = std::move(broken)});
-  leader_ = std::make_unique<leader::server>(actors_, *store_, *journal_, leader_settings(config));
+  auto settings = leader_settings(config);
+  settings.vault = vault_;
+  leader_ = std::make_unique<leader::server>(actors_, *store_, *journal_, std::move(settings));
   switchboard_ = std::make_unique<rpc::switchboard>(
       [this](leader::client_link link) { return leader_->open_session(std::move(link)); },
       gateway::make_handler(gateway_, gateway::source::caller));

@@ -5,6 +5,7 @@
 
 #include "actors/runtime/reply.hpp"
 #include "apps/agent/advertiser.hpp"
+#include "drivers/http/client.hpp"
 #include "net/gateway/context.hpp"
 #include "net/http/listener.hpp"
 #include "net/probes/prober.hpp"
@@ -42,6 +43,8 @@ class instance {
   // Each of these may refer to those above it, so they are destroyed from the last to the first.
   std::unique_ptr<http::listener> http_;
   rpc::transport transport_;
+  drivers::http::client web_;
+  std::shared_ptr<const vault::settings> vault_;
   gateway::context gateway_;
   std::unique_ptr<state::store> store_;
   std::unique_ptr<state::journal> journal_;

@@ -1,5 +1,9 @@
 #include "apps/agent/settings.hpp"
 
+#include <cstdlib>
+
+#include "actors/keyring/safe.hpp"
+#include "drivers/vault/connection.hpp"
 #include "spec/text/ranges.hpp"
 
 namespace troupe::agent {
@@ -56,6 +60,35 @@ leader::settings leader_settings(const pb::AgentConfig& config) {
                           .builtin_services = server.default_service_provider() == "nomad"};
   if (server.has_default_scheduler_config())
     chosen.default_scheduler_config = server.default_scheduler_config();
+  if (server.has_root_key_rotation_threshold()) {
+    chosen.root_key_rotation_threshold = duration(server.root_key_rotation_threshold());
+  }
+  if (server.has_root_key_gc_threshold()) {
+    chosen.root_key_gc_threshold = duration(server.root_key_gc_threshold());
+  }
+  chosen.keys =
+      std::make_shared<keyring::safe>(std::filesystem::path(server.data_dir()) / "keystore");
+  return chosen;
+}
+
+std::shared_ptr<const std::string> vault_token(const pb::AgentConfig& config) {
+  const char* inherited = std::getenv("VAULT_TOKEN");
+  const auto& given = config.vault().token();
+  return std::make_shared<const std::string>(given.empty() && inherited != nullptr ? inherited
+                                                                                   : given);
+}
+
+result<std::shared_ptr<const vault::settings>> vault_settings(const pb::AgentConfig& config,
+                                                              drivers::http::client& web) {
+  const auto& block = config.vault();
+  if (!block.enabled()) return nullptr;
+  const auto way = drivers::vault::connect(web, block);
+  if (!way) return fail(way);
+  const auto chosen = std::make_shared<vault::settings>();
+  chosen->peer = way->peer;
+  chosen->create_from_role = block.create_from_role();
+  if (block.has_task_token_ttl()) chosen->task_token_ttl = duration(block.task_token_ttl());
+  chosen->token = vault_token(config);
   return chosen;
 }
 

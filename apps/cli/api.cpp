@@ -4,12 +4,12 @@
 
 namespace troupe::cli {
 
-http_reply api::send(http_request request, const byte_sink& sink) {
+http_reply api::send(http_request request, const byte_sink& sink, unsigned allowed) {
   request.path.insert(0, "/v1");
   request.parameters.emplace("region", settings_.region);
   request.parameters.emplace("namespace", settings_.space);
   http_reply reply = http_.send(request, sink);
-  if (reply.status / 100 == 2) return reply;
+  if (reply.status / 100 == 2 || reply.status == allowed) return reply;
   reply.body.erase(reply.body.find_last_not_of(" \r\n") + 1);
   if (reply.status == bad_request::status) throw bad_request(reply.body);
   throw failure("Error {} from the agent: {}", reply.status, reply.body);

@@ -52,6 +52,10 @@ class api {
                  query parameters = {});
   http_reply put(const std::string& path, query parameters = {});
   http_reply erase(const std::string& path, query parameters = {});
+  // Also gives a reply with this status.
+  http_reply allowing(unsigned status, http_request request) {
+    return send(std::move(request), {}, status);
+  }
   // A blocking query: returns once the reply is newer than `index`, which it then advances.
   http_reply await(const std::string& path, std::uint64_t& index, const std::string& limit = "1m");
 
@@ -65,7 +69,7 @@ class api {
   }
 
  private:
-  http_reply send(http_request request, const byte_sink& sink = {});
+  http_reply send(http_request request, const byte_sink& sink = {}, unsigned allowed = 0);
 
   settings settings_;
   http_client http_;

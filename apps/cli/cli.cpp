@@ -25,10 +25,11 @@ constexpr std::array aliases{
 
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
-  for (const auto group : {actor_commands, job_file_commands, fmt_commands, job_status_commands,
-                           job_change_commands, deployment_commands, eval_commands, alloc_commands,
-                           alloc_file_commands, node_status_commands, node_change_commands,
-                           node_pool_commands, service_commands, cluster_commands, why_commands}) {
+  for (const auto group :
+       {actor_commands, job_file_commands, fmt_commands, job_status_commands, job_change_commands,
+        deployment_commands, eval_commands, alloc_commands, alloc_file_commands,
+        node_status_commands, node_change_commands, node_pool_commands, service_commands,
+        cluster_commands, variable_commands, why_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

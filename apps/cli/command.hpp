@@ -81,7 +81,8 @@ inline constexpr flag no_shutdown_delay_flag{
     "no-shutdown-delay", "", "Signal the tasks without waiting for shutdown_delay."};
 inline constexpr flag consul_token_flag =
     refuse("consul-token", "token", "Troupe does not talk to Consul yet.");
-inline constexpr flag vault_token_flag =
-    refuse("vault-token", "token", "Troupe does not talk to Vault yet.");
+inline constexpr flag vault_token_flag{
+    "vault-token", "token", "A Vault token with the job's policies, for servers that ask for one.",
+    "VAULT_TOKEN"};
 
 }  // namespace troupe::cli

@@ -22,9 +22,12 @@ std::string_view summary_of_group(std::string_view group) {
       {"node meta", "Read and change a node's metadata"},
       {"node pool", "Manage node pools"},
       {"operator", "Check and tune the cluster"},
+      {"operator root", "Manage the keys behind variables and identities"},
+      {"operator root keyring", "List, rotate and remove root keys"},
       {"operator scheduler", "Read and change the scheduler's settings"},
       {"service", "Look into the built-in service registry"},
       {"system", "Do the cluster's housekeeping now"},
+      {"var", "Store and read encrypted variables"},
   };
   return summaries.at(group);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <iostream>
 #include <iterator>
@@ -132,6 +133,16 @@ bool terminal::confirm(std::string_view question) {
   std::string answer;
   if (!std::getline(in_, answer)) throw failure("\nNo answer. Add -yes to go on without asking.");
   return answer == "y" || answer == "Y" || answer == "yes";
+}
+
+void write_new_file(const std::string& path, std::string_view text) {
+  // "x" refuses a file that exists.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wx"),
+                                                             std::fclose);
+  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+      std::fflush(file.get()) != 0) {
+    throw failure("Cannot write {}: {}", path, std::strerror(errno));
+  }
 }
 
 std::string terminal::read(const std::string& path) {

@@ -17,6 +17,9 @@ enum class ink : std::uint8_t { bold = 1, red = 31, green = 32, yellow = 33, cya
 // except for the characters in `keep`.
 std::string printable(std::string_view text, std::string_view keep = "");
 
+// Throws if there is such a file already.
+void write_new_file(const std::string& path, std::string_view text);
+
 class terminal {
  public:
   // Which of the outputs are real terminals.
@@ -28,6 +31,7 @@ class terminal {
   terminal(std::istream& in, std::ostream& out, std::ostream& err, screens screen)
       : in_(in), out_(out), err_(err), screen_(screen), colour_(screen.out) {}
 
+  bool is_screen() const { return screen_.out; }
   void use_colour(bool on) { colour_ = on; }
 
   void write(std::string_view text);

@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <cstdlib>
 
-#include "drivers/vault/wire.pb.h"
+#include "drivers/vault/reply.hpp"
 #include "state/json/codec.hpp"
 
 namespace troupe::drivers::vault {
@@ -85,6 +85,21 @@ std::string complaint_in(const http::response& reply) {
   const std::vector<std::string> words =
       absl::StrSplit(all, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
   return fmt::format("{} ({})", absl::StrJoin(words, " "), reply.status);
+}
+
+result<pb::VaultReply> read_reply(const result<http::response>& reply) {
+  if (!reply) return fail(fault::unavailable, "Vault does not answer: {}", reply.error().message);
+  if (reply->status / 100 != 2) {
+    const auto other = reply->status == 400 ? fault::invalid : fault::unavailable;
+    return fail(reply->status == 403 ? fault::forbidden : other, "Vault refuses: {}",
+                complaint_in(*reply));
+  }
+  pb::VaultReply said;
+  // The decoder's own error could quote a token.
+  if (!reply->body.empty() && !json::decode(reply->body, said)) {
+    return fail(fault::unavailable, "the reply from Vault's address is not Vault's JSON");
+  }
+  return said;
 }
 
 }  // namespace troupe::drivers::vault

@@ -2,6 +2,7 @@
 
 #include "net/api.pb.h"
 #include "net/gateway/route_lists.hpp"
+#include "net/gateway/workloads.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -20,7 +21,8 @@ const route_table& routes() {
          {add_actor_routes, add_agent_routes, add_allocation_routes, add_client_routes,
           add_cluster_routes, add_deployment_routes, add_evaluation_routes, add_file_routes,
           add_job_write_routes, add_job_read_routes, add_node_routes, add_node_pool_routes,
-          add_scaling_routes, add_search_routes, add_service_routes, add_why_routes}) {
+          add_scaling_routes, add_search_routes, add_service_routes, add_keyring_routes,
+          add_variable_routes, add_why_routes}) {
       add(all);
     }
     return all;
@@ -32,6 +34,7 @@ void run(call& asked, const route& chosen) {
   if (chosen.writes && asked.agent.journal->saturated()) {
     refuse(fault::overloaded, "the server's disk is behind: try again shortly");
   }
+  if (chosen.admits_workloads) admit_workload(asked);
   if (chosen.is_reusable && serve_unchanged(asked)) return;
   const auto step = [&chosen](call& same) {
     if (chosen.read != nullptr) return serve_view(same, chosen.read, chosen.is_reusable);
@@ -127,6 +130,7 @@ void dispatch(call& asked, source from) {
   const auto& chosen = *match.found;
   asked.id = percent_decode(match.id, false);
   asked.parse_query();
+  check_workload_route(asked, chosen);
   if (chosen.where == home::actor) asked.query["node_id"] = node_of_actor(asked);
   if (from == source::server && chosen.where == home::server) {
     refuse(fault::invalid, "a node cannot answer {}", asked.path());

@@ -17,6 +17,7 @@ void add_exec_routes(route_table& routes);
 void add_file_routes(route_table& routes);
 void add_job_write_routes(route_table& routes);
 void add_job_read_routes(route_table& routes);
+void add_keyring_routes(route_table& routes);
 void add_metric_routes(route_table& routes);
 void add_monitor_routes(route_table& routes);
 void add_node_routes(route_table& routes);
@@ -25,5 +26,6 @@ void add_scaling_routes(route_table& routes);
 void add_search_routes(route_table& routes);
 void add_service_routes(route_table& routes);
 void add_why_routes(route_table& routes);
+void add_variable_routes(route_table& routes);
 
 }  // namespace troupe::gateway

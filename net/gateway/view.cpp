@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "net/gateway/workloads.hpp"
 #include "spec/text/duration.hpp"
 
 namespace troupe::gateway {
@@ -106,6 +107,7 @@ class waiter : public std::enable_shared_from_this<waiter> {
     woken_ = false;
     const auto records = call_->agent.store->read();
     try {
+      check_workload_lives(*call_, records);
       const auto seen = read_(*call_, records);
       if (seen.index <= known_ && !last) return;
       finish();

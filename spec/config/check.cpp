@@ -155,6 +155,7 @@ void check_config(const pb::AgentConfig& config, findings& found) {
   for (const pb::AgentConfig::Plugin& plugin : config.plugins()) check_plugin(plugin, found);
   check_engines(config, found);
   check_isolation(config, found);
+  check_secrets(config, found);
 }
 
 }  // namespace troupe::spec

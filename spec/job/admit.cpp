@@ -89,6 +89,7 @@ void check_group(const pb::Job& job, const pb::TaskGroup& group, findings& found
     found.require(names.insert(task.name()).second, "another task of the group has this name");
     check_rules(job, task, found);
     check_task(group, task, found);
+    check_credentials(task, found);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "spec/job/admit.hpp"
 #include "spec/job/artifact.hpp"
+#include "spec/job/identities.hpp"
 #include "spec/job/job_type.hpp"
 #include "spec/job/services.hpp"
 #include "spec/schema/fields.hpp"
@@ -123,9 +124,7 @@ void canonicalize(const pb::TaskGroup& group, pb::Task& task) {
     if (mount.propagation_mode().empty()) mount.set_propagation_mode("private");
   }
   if (task.has_lifecycle() && asks_nothing(task.lifecycle())) task.clear_lifecycle();
-  if (task.has_vault() && !task.vault().has_env()) task.mutable_vault()->set_env(true);
-  // Nomad's servers add an identity that the task never sees to the jobs that they print.
-  if (!task.identity().env() && !task.identity().file()) task.clear_identity();
+  canonicalize_credentials(task);
 }
 
 void canonicalize_count(const pb::Job& job, pb::TaskGroup& group) {

@@ -18,14 +18,6 @@ constexpr std::int64_t max_resource = 1'000'000'000;
 
 bool has_nul(std::string_view text) { return text.find('\0') != std::string_view::npos; }
 
-bool is_signal(std::string_view name) {
-  for (int number = 1; number < NSIG; ++number) {
-    const char* known = sigabbrev_np(number);
-    if (known != nullptr && name.starts_with("SIG") && name.substr(3) == known) return true;
-  }
-  return is_one_of(name, "SIGIO SIGIOT");
-}
-
 void check_resources(const pb::Resources& resources, findings& found) {
   const findings::within block(found, "resources");
   found.require(resources.cores() == 0 || resources.cpu() == 0, "set cpu or cores, not both");
@@ -60,6 +52,14 @@ void check_payload_file(const std::filesystem::path& file, findings& found) {
 }
 
 }  // namespace
+
+bool is_signal(std::string_view name) {
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = sigabbrev_np(number);
+    if (known != nullptr && name.starts_with("SIG") && name.substr(3) == known) return true;
+  }
+  return is_one_of(name, "SIGIO SIGIOT");
+}
 
 void check_folder_name(const std::string& name, findings& found) {
   const auto is_unsafe = [](char each) { return each == '/' || each == '\\' || is_control(each); };

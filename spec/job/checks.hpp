@@ -23,6 +23,13 @@ void check_volumes(const pb::TaskGroup& group, findings& found);
 
 void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& found);
 
+// A task's `vault` and `identity` blocks.
+void check_credentials(const pb::Task& task, findings& found);
+void check_workload_identity(const pb::WorkloadIdentity& identity, findings& found);
+
+// Such as "SIGHUP", in capitals.
+bool is_signal(std::string_view name);
+
 // For a group or a task, whose name becomes that of a folder.
 void check_folder_name(const std::string& name, findings& found);
 

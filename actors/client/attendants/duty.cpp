@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "spec/job/identities.hpp"
+
 namespace troupe::client {
 
 std::string_view name_of(duty kind) {
@@ -29,10 +31,7 @@ std::vector<duty> duties_for(const pb::TaskGroup& group) {
 
 std::vector<duty> duties_for(const pb::Task& task) {
   std::vector<duty> needed;
-  if (task.identity().env() || task.identity().file() || !task.identities().empty() ||
-      task.has_vault()) {
-    needed.push_back(duty::identity);
-  }
+  if (!spec::exposed_identities(task).empty()) needed.push_back(duty::identity);
   if (task.has_vault()) needed.push_back(duty::vault_token);
   if (!task.artifacts().empty()) needed.push_back(duty::artifacts);
   if (!task.templates().empty()) needed.push_back(duty::templates);

@@ -1,6 +1,8 @@
 #include "actors/client/services/hiring.hpp"
 #include "actors/client/artifacts/artifacts.hpp"
+#include "actors/client/credentials/credentials.hpp"
 #include "actors/client/network/network.hpp"
+#include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
 
 namespace troupe::client {
@@ -15,6 +17,13 @@ void hire_staff(const std::shared_ptr<premises>& home) {
   hire_for_services(home);
 
   // Identities and Vault.
+  const auto vault = std::make_shared<const result<drivers::vault::connection>>(
+      drivers::vault::connect(home->web, home->configured.agent.vault()));
+  all.hire(home, duty::identity, make_identity_attendant);
+  all.hire(home, duty::vault_token, [vault] { return make_vault_token_attendant(vault); });
+  if (*vault && fingerprints(home->configured, "vault")) {
+    all.hire(home, duty::vault, [vault] { return make_vault_attendant(vault); });
+  }
 
   all.hire(home, duty::artifacts, artifact_attendants());
 

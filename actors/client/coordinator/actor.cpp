@@ -144,6 +144,9 @@ class shell final : public runtime::shell<message> {
     auto node = std::make_shared<pb::Node>(*before);
     change(*node);
     if (google::protobuf::util::MessageDifferencer::Equals(*before, *node)) return;
+    if (auto stored = *home_->book->node(); remember_peers(stored, *node)) {
+      home_->book->set_node(std::move(stored));
+    }
     home_->node = node;
     home_->talk.describe(node);
   }

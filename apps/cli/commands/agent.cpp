@@ -38,6 +38,17 @@ std::vector<flag> agent_flags() {
       {"meta", "key=value", "The node's metadata. May be given again."},
       {"network-interface", "name", "The interface whose address tasks get."},
       {"network-speed", "n", "That interface's speed in Mbit/s."},
+      {"vault-enabled", "", "Use Vault. The -vault flags are the settings of its block."},
+      {"vault-address", "url", "Where Vault is."},
+      {"vault-token", "token", "The servers' own token."},
+      {"vault-create-from-role", "role", "The token role for tasks' tokens."},
+      {"vault-allow-unauthenticated", "", "Ask for no Vault token with a job. On by default."},
+      {"vault-ca-file", "path", "The authority of Vault's certificate."},
+      {"vault-ca-path", "path", "A folder of such authorities."},
+      {"vault-cert-file", "path", "The certificate to show Vault."},
+      {"vault-key-file", "path", "That certificate's key."},
+      {"vault-tls-server-name", "name", "The name in Vault's certificate."},
+      {"vault-tls-skip-verify", "", "Trust any certificate."},
       {"plugin-dir", "path", no_effect},
       {"encrypt", "key", no_effect},
       {"raft-protocol", "n", no_effect},
@@ -50,35 +61,18 @@ std::vector<flag> agent_flags() {
   const auto refuse_all = [&](std::initializer_list<std::string_view> names,
                               std::string_view value) {
     for (const auto name : names) {
-      const auto& like = name.starts_with("vault") ? vault_token_flag : consul_token_flag;
-      flags.push_back(refuse(name, value, like.help));
+      flags.push_back(refuse(name, value, consul_token_flag.help));
     }
   };
   refuse_all({"consul-auto-advertise", "consul-checks-use-advertise", "consul-client-auto-join",
-              "consul-server-auto-join", "consul-ssl", "consul-verify-ssl", "vault-enabled",
-              "vault-allow-unauthenticated", "vault-tls-skip-verify"},
+              "consul-server-auto-join", "consul-ssl", "consul-verify-ssl"},
              "");
-  refuse_all({"consul-address",
-              "consul-auth",
-              "consul-ca-file",
-              "consul-cert-file",
-              "consul-key-file",
-              "consul-token",
-              "consul-client-service-name",
-              "consul-client-http-check-name",
-              "consul-server-service-name",
-              "consul-server-http-check-name",
-              "consul-server-serf-check-name",
-              "consul-server-rpc-check-name",
-              "vault-address",
-              "vault-token",
-              "vault-create-from-role",
-              "vault-ca-file",
-              "vault-ca-path",
-              "vault-cert-file",
-              "vault-key-file",
-              "vault-tls-server-name"},
-             "value");
+  refuse_all(
+      {"consul-address", "consul-auth", "consul-ca-file", "consul-cert-file", "consul-key-file",
+       "consul-token", "consul-client-service-name", "consul-client-http-check-name",
+       "consul-server-service-name", "consul-server-http-check-name",
+       "consul-server-serf-check-name", "consul-server-rpc-check-name"},
+      "value");
   return flags;
 }
 
@@ -110,6 +104,22 @@ void read_client_flags(const arguments& args, pb::AgentConfig& config) {
   }
 }
 
+void read_vault_flags(const arguments& args, pb::AgentConfig& config) {
+  const auto* block = pb::AgentConfig::Vault::descriptor();
+  for (int i = 0; i < block->field_count(); ++i) {
+    const auto* field = block->field(i);
+    auto name = "vault-" + field->name();
+    std::ranges::replace(name, '_', '-');
+    if (!args.given(name)) continue;
+    auto* vault = config.mutable_vault();
+    if (field->type() == google::protobuf::FieldDescriptor::TYPE_BOOL) {
+      vault->GetReflection()->SetBool(vault, field, args.on(name));
+    } else {
+      vault->GetReflection()->SetString(vault, field, args.text(name));
+    }
+  }
+}
+
 int run_agent(context& call, const daemons& start) {
   const auto& args = call.args;
   const auto paths = args.all("config");
@@ -124,6 +134,7 @@ int run_agent(context& call, const daemons& start) {
   if (args.given("log-json")) config.set_log_json(args.on("log-json"));
   read_server_flags(args, config);
   read_client_flags(args, config);
+  read_vault_flags(args, config);
   for (const flag& each : agent_flags()) {
     if (each.help == no_effect && args.given(each.name)) {
       call.out.complain(fmt::format("-{} has no effect in Troupe", each.name));

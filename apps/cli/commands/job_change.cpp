@@ -58,6 +58,7 @@ int revert(context& call) {
   pb::RevertRequest request;
   request.set_job_version(whole_number(call.args.operand(1), "The version"));
   request.set_job_id(chosen_job(call));
+  request.set_vault_token(call.args.text("vault-token"));
   return follow_unless_detached(
       call, evaluation_of(call.agent().put(job_path(request.job_id()) + "/revert", request)));
 }

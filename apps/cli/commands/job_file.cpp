@@ -1,8 +1,5 @@
 // The commands that read or write a job file.
 #include <unistd.h>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 
 #include "apps/cli/bad_request.hpp"
 #include "apps/cli/commands/commands.hpp"
@@ -124,6 +121,9 @@ int run(context& call) {
   request.set_enforce_index(call.args.given("check-index"));
   request.set_job_modify_index(call.args.number("check-index").value_or(0));
   request.set_eval_priority(call.args.count("eval-priority"));
+  if (call.args.given("vault-token")) {
+    request.mutable_job()->set_vault_token(call.args.text("vault-token"));
+  }
   request.set_preserve_counts(call.args.on("preserve-counts"));
   request.set_policy_override(call.args.on("policy-override"));
   const pb::Job& job = request.job();
@@ -236,12 +236,7 @@ int init(context& call) {
   const auto path = call.args.operands().empty() ? "example.nomad.hcl" : call.args.operand(0);
   const auto text =
       call.args.on("short") ? without_comments(example_job) : std::string(example_job);
-  // "x" refuses a file that exists.
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wx"),
-                                                             std::fclose);
-  if (!file || std::fputs(text.c_str(), file.get()) < 0 || std::fflush(file.get()) != 0) {
-    throw failure("Cannot write {}: {}", path, std::strerror(errno));
-  }
+  write_new_file(path, text);
   call.out.line("Example job file written to {}", path);
   return 0;
 }
@@ -255,7 +250,7 @@ std::vector<flag> with_file_flags(std::vector<flag> flags) {
        {"hcl1", "", "The file is in the older HCL1 style."},
        {"hcl2-strict", "", "Refuse a value for a variable that is not declared. On by default."},
        vault_token_flag,
-       refuse("vault-namespace", "name", vault_token_flag.help)});
+       refuse("vault-namespace", "name", "Set `namespace` in the job's vault block.")});
   return flags;
 }
 

@@ -23,5 +23,6 @@ commands node_pool_commands();
 commands service_commands();
 commands cluster_commands();
 commands why_commands();
+commands variable_commands();
 
 }  // namespace troupe::cli

@@ -5,6 +5,7 @@
 #include "net/gateway/job_reply.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
+#include "net/gateway/vault_jobs.hpp"
 #include "spec/cron/schedule.hpp"
 #include "spec/job/admit.hpp"
 #include "spec/job/diff.hpp"
@@ -79,6 +80,7 @@ result<std::vector<std::string>> admit(const context& agent, pb::Job& job) {
         "memory_max has no effect until memory oversubscription is turned on in the scheduler's "
         "configuration");
   }
+  if (const auto fitted = fit_to_vault(agent, job, *warnings); !fitted) return fail(fitted);
   return warnings;
 }
 
@@ -90,6 +92,7 @@ std::string warning_text(const std::vector<std::string>& warnings) {
 
 void submit(call& asked) {
   auto request = job_request(asked);
+  const auto vault_token = request.job().vault_token();
   auto warnings = require(admit(asked.agent, *request.mutable_job()));
   job::submit action{.job = std::move(*request.mutable_job()),
                      .preserve_counts = request.preserve_counts(),
@@ -100,8 +103,11 @@ void submit(call& asked) {
   } else if (request.has_submission()) {
     action.source = std::move(*request.mutable_submission());
   }
-  const state::job_key key{action.job.namespace_(), action.job.id()};
-  asked.agent.leader->send(key, {std::move(action), job_reply(asked, warning_text(warnings))});
+  const auto held = std::make_shared<job::submit>(std::move(action));
+  check_vault_policies(asked, held->job, vault_token, [held, warnings](call& same) {
+    const state::job_key key{held->job.namespace_(), held->job.id()};
+    same.agent.leader->send(key, {std::move(*held), job_reply(same, warning_text(warnings))});
+  });
 }
 
 void validate(call& asked) {
@@ -242,7 +248,16 @@ void revert(call& asked) {
   asked.check_id(request.job_id());
   job::revert action{.version = request.job_version()};
   if (request.has_enforce_prior_version()) action.prior_version = request.enforce_prior_version();
-  send(asked, {action, job_reply(asked)});
+  const auto go_on = [action](call& same) { send(same, {action, job_reply(same)}); };
+  const auto records = asked.agent.store->read();
+  const auto head = records.find<pb::JobHead>(asked.job());
+  for (const auto& each : records.all_of<pb::JobVersion>(asked.job())) {
+    if (head && each->revision() >= head->first_revision() &&
+        each->job().version() == action.version) {
+      return check_vault_policies(asked, each->job(), request.vault_token(), go_on);
+    }
+  }
+  go_on(asked);
 }
 
 void set_stability(call& asked) {

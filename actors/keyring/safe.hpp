@@ -1,0 +1,66 @@
+// A root key's secrets are stored wrapped by a key that is a file outside the store. This holds
+// those files, and is the only code that sees the secrets. It is safe from any thread.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "actors/keyring/cipher.hpp"
+#include "actors/keyring/secrets.pb.h"
+#include "state/base/result.hpp"
+#include "state/records.hpp"
+#include "state/store/snapshot.hpp"
+
+namespace troupe::keyring {
+
+// A root key's states. One is active, once there is any.
+inline constexpr const char* active = "active";
+inline constexpr const char* rekeying = "rekeying";  // Its variables are moving to the active one.
+inline constexpr const char* inactive = "inactive";
+
+// Null if there is none yet.
+state::shared<pb::RootKey> active_key(const state::snapshot& records);
+
+class safe {
+ public:
+  // Touches nothing until a key is needed.
+  explicit safe(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  // A key that encrypts, but cannot sign yet. It shares the file of the `last` one if that can be
+  // read. Otherwise a new file is on the disk by the time this returns.
+  result<pb::RootKey> make_key(std::string id, const pb::RootKey* last);
+  // Slow, but callers who ask for the same key at once share the work.
+  rsa_key make_signer(const std::string& key_id);
+  result<> add_signer(pb::RootKey& key, const rsa_key& signer);
+
+  // The items open only in a variable of the same namespace and path.
+  result<> seal_items(const pb::RootKey& key, const pb::VariableItems& items, pb::Variable& into);
+  result<pb::VariableItems> open_items(const pb::RootKey* key, const pb::Variable& stored);
+  result<std::string> sign(const pb::RootKey& key, std::string_view text);
+
+ private:
+  struct secrets {
+    std::string wrapped;
+    std::string wrapper;
+    std::string cipher_key;
+    std::optional<rsa_key> signer;
+  };
+
+  result<std::shared_ptr<const secrets>> unwrap(const pb::RootKey& key);
+  std::filesystem::path file_of(const std::string& wrapper_id) const;
+  result<> write_wrapper(const std::string& id, std::string_view bytes) const;
+
+  const std::filesystem::path folder_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const secrets>> unwrapped_;  // By the root key's ID.
+
+  std::mutex signer_mutex_;
+  std::optional<std::pair<std::string, rsa_key>> last_signer_;
+};
+
+}  // namespace troupe::keyring
