@@ -7,5 +7,7 @@ troupe_library(troupe_leader FOLDERS allocation deployment evaluation job keyrin
 troupe_schema(troupe_why_schema PROTOS actors/why/why.proto LINKS troupe_job_schema)
 troupe_library(troupe_why FOLDERS why LINKS troupe_leader troupe_why_schema)
 troupe_schema(troupe_client_schema PROTOS actors/client/local.proto LINKS troupe_records)
+troupe_schema(troupe_templates_schema PROTOS actors/client/templates/note.proto)
 troupe_library(troupe_client FOLDERS client
-               LINKS troupe_runtime troupe_drivers troupe_client_schema troupe_secrets_schema)
+               LINKS troupe_runtime troupe_drivers troupe_client_schema troupe_secrets_schema
+                     troupe_templates_schema)

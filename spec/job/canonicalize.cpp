@@ -5,6 +5,7 @@
 #include "spec/job/identities.hpp"
 #include "spec/job/job_type.hpp"
 #include "spec/job/services.hpp"
+#include "spec/job/templates.hpp"
 #include "spec/schema/fields.hpp"
 #include "spec/text/utf8.hpp"
 #include "state/base/time.hpp"
@@ -116,6 +117,7 @@ void canonicalize(const pb::TaskGroup& group, pb::Task& task) {
   canonicalize_rules(task);
   canonicalize(*task.mutable_resources());
   canonicalize(*task.mutable_logs());
+  for (pb::Template& file : *task.mutable_templates()) fill_template_defaults(file);
   fill_from(group.restart(), *task.mutable_restart());
   if (!task.has_kill_timeout()) task.set_kill_timeout(nanos(5s));
   if (!task.kill_signal().empty()) task.set_kill_signal(to_upper(task.kill_signal()));

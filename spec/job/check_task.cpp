@@ -7,6 +7,7 @@
 #include "spec/drivers/programs.hpp"
 #include "spec/job/artifact.hpp"
 #include "spec/job/checks.hpp"
+#include "spec/job/templates.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/words.hpp"
 
@@ -102,6 +103,7 @@ void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& foun
   check_environment("env", task.env(), found);
   check_environment("meta", task.meta(), found);
   check_resources(task.resources(), found);
+  check_templates(group, task, found);
   check_logs(group, task.logs(), found);
   check_artifacts(task, found);
   if (task.restart().SerializeAsString() != group.restart().SerializeAsString()) {

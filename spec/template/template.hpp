@@ -56,10 +56,11 @@ class surroundings {
   virtual std::optional<value> read(const dependency& /*needed*/) { return {}; }
   // It is known not to exist, and the template cannot do without it.
   virtual void lack(const dependency& /*needed*/) {}
+  // Whether `service` reads the servers' registry, and not Consul. Unset until that is known.
+  virtual std::optional<bool> has_builtin_services() { return false; }
 
   std::string nomad_namespace = "default";
   std::string nomad_region = "global";
-  bool builtin_services = false;    // Whether `service` reads the servers' registry.
   std::vector<std::string> denied;  // Names of functions, which may end in "*".
 };
 

@@ -4,6 +4,7 @@
 #include "actors/client/network/network.hpp"
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
+#include "actors/client/templates/templates.hpp"
 
 namespace troupe::client {
 
@@ -28,6 +29,7 @@ void hire_staff(const std::shared_ptr<premises>& home) {
   all.hire(home, duty::artifacts, artifact_attendants());
 
   // Templates.
+  all.hire(home, duty::templates, templates::factory(*home));
 
   for (const auto kind : {duty::consul, duty::vault}) all.nudge_node(kind);
 }

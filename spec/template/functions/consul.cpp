@@ -24,6 +24,11 @@ dependency from_consul(std::string_view kind, std::string& query, value (*shape)
   if (!kind.starts_with("kv.")) needed.query["near"] = take_suffix(query, '~');
   needed.query["dc"] = take_suffix(query, '@');
   add_parameters(take_suffix(query, '?'), needed);
+  for (const auto& [name, text] : needed.query) {
+    if (!text.empty() && !spec::is_one_of(name, "dc near ns partition peer sameness-group")) {
+      reject("after a question mark it takes only ns, partition, peer and sameness-group");
+    }
+  }
   return needed;
 }
 
@@ -127,9 +132,10 @@ value service(arguments given) {
     if (!spec::is_one_of(state, "any passing warning critical maintenance"))
       reject("a service's state is any, passing, warning, critical or maintenance");
   }
-  const auto& around = given.around();
+  const auto is_builtin = given.around().has_builtin_services();
+  if (!is_builtin) return chosen;
   const value all = optional(
-      given, around.builtin_services ? builtin_instances(around, query) : instances_of(query), {});
+      given, *is_builtin ? builtin_instances(given.around(), query) : instances_of(query), {});
   for (const value& instance : all.items()) {
     spend(1);
     if (spec::is_one_of("any", states) || spec::is_one_of(instance["Status"].string(), states))
@@ -149,7 +155,9 @@ value services(arguments given) {
   std::string query = given.text_or(0);
   dependency needed = from_consul("catalog.services", query, snippets);
   needed.path = "catalog/services";
-  if (given.around().builtin_services) needed = builtin_service_names(given.around());
+  const auto is_builtin = given.around().has_builtin_services();
+  if (!is_builtin) return value::list();
+  if (*is_builtin) needed = builtin_service_names(given.around());
   return optional(given, needed, value::list());
 }
 

@@ -191,7 +191,8 @@ std::int64_t loose_integer(const value& given) {
   const std::string text = sprint(given);
   char* end = nullptr;
   const std::int64_t whole = std::strtoll(text.c_str(), &end, 0);
-  return *end == '\0' ? whole : 0;
+  const std::string_view rest = end;
+  return rest.find_first_not_of('0', rest.starts_with('.') ? 1 : 0) == rest.npos ? whole : 0;
 }
 
 std::span<const function> number_functions() { return table; }

@@ -57,7 +57,7 @@ value split_to_map(arguments given) {
   const value pairs = split_trimmed({.all = std::array{given[0], given[2]}});
   for (const value& pair : pairs.items()) {
     const auto parts = pieces_of(pair.string(), given.text(1), 2);
-    if (!parts.empty()) entries[std::string(parts[0])] = parts.size() > 1 ? parts[1] : "";
+    if (parts.size() == 2) entries[std::string(parts[0])] = parts[1];
   }
   return {std::move(entries), ""};
 }
