@@ -9,6 +9,7 @@
 namespace troupe::templating {
 namespace {
 
+constexpr std::size_t max_delimiter_bytes = 64;
 constexpr std::string_view spaces = " \t\r\n";
 
 bool is_space(char letter) { return spaces.find(letter) != spaces.npos; }
@@ -137,7 +138,6 @@ class parser {
 
   // Gives "end" or "else", with that action still open, or nothing at the end of the source.
   std::string_view read_nodes(std::vector<node>& into, bool at_top = false) {
-    const descent inner;
     while (read_text(into)) {
       count_node();
       for (const std::string_view ending : {"end", "else"}) {
@@ -200,6 +200,7 @@ class parser {
   }
 
   void read_definition(const std::string& name) {
+    const descent inner;
     const std::size_t opened_at = action_;
     scope outer = std::exchange(scope_, {});
     definition made;
@@ -349,6 +350,10 @@ result<std::shared_ptr<const program>> parse(std::string_view source,
   if (source.size() > max_source_bytes) {
     return fail(fault::invalid, "{}: it is larger than the limit of {} MiB", options.name,
                 max_source_bytes >> 20U);
+  }
+  if (std::max(options.left.size(), options.right.size()) > max_delimiter_bytes) {
+    return fail(fault::invalid, "{}: a delimiter is longer than the limit of {} bytes",
+                options.name, max_delimiter_bytes);
   }
   auto made = std::make_shared<program>();
   made->name = options.name;

@@ -18,6 +18,7 @@ constexpr duration file_poll_interval = 2s;
 constexpr duration answer_patience = 2s;
 constexpr duration missing_event_delay = 3s;
 constexpr std::size_t names_in_event = 3;
+constexpr std::size_t change_threads = 4;
 
 // A change that waits for quiet.
 struct settling {
@@ -147,17 +148,20 @@ class templates_attendant final : public attendant {
         give_up(self, "Template failed: " + made.error().message);
       }
     });
-    return
-        [&home = self.home(), work = std::move(work), done,
-         key = fmt::format("templates/{}/{}", self.own()->placement().id(), self.task()->name())] {
-          home.setups.post(key, [work, done] {
-            try {
-              done(work());
-            } catch (const std::exception& thrown) {
-              done(fail(fault::internal, "{}", thrown.what()));
-            }
-          });
-        };
+    // A change that many tasks follow takes a few threads, and none that new work needs.
+    auto& threads = is_in_use_ ? self.home().errands : self.home().setups;
+    std::string key = fmt::format("{}/{}", self.own()->placement().id(), self.task()->name());
+    if (is_in_use_)
+      key = fmt::format("templates/{}", std::hash<std::string>()(key) % change_threads);
+    return [&threads, key, work = std::move(work), done] {
+      threads.post(key, [work, done] {
+        try {
+          done(work());
+        } catch (const std::exception& thrown) {
+          done(fail(fault::internal, "{}", thrown.what()));
+        }
+      });
+    };
   }
 
   void render_if_stale(post& self) {

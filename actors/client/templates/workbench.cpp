@@ -49,7 +49,10 @@ class workbench::pass final : public templating::surroundings {
                   config.function_blacklist().end());
   }
 
+  // Of the environment only tokens count as inputs. The rest is fixed for a running task.
   std::optional<std::string> variable(const std::string& name) override {
+    if (given_.context.provided.contains(name))
+      inputs += digest_of(given_.context.provided.at(name));
     if (const auto found = environment_.find(name); found != environment_.end())
       return found->second;
     const std::string reference = fmt::format("${{{}}}", name);
@@ -209,9 +212,7 @@ draft workbench::render(const commission& given, const task_files& files,
 
   // The allocation's ID keeps one guess from being tried against every task's digests.
   const std::string& salt = given.context.placement->id();
-  draft done{.inputs = digest_of(
-                 fmt::format("{}{}{}{}", salt, *source, around.inputs,
-                             fmt::join(given.context.provided | std::views::values, ",")))};
+  draft done{.inputs = digest_of(salt + *source + around.inputs)};
   if (!text) {
     done.error = text.error().message;
   } else if (const auto entries = templating::parse_env_file(file.env() ? *text : ""); !entries) {

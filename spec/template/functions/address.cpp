@@ -179,7 +179,7 @@ address unpack_one(const value& given) {
 }
 
 constexpr std::array address_methods{function{
-    "Attr", 1, 1, [](arguments a) -> value { return attribute(unpack_one(a[0]), a.text(1)); }}};
+    "Attr", 1, 1, [](arguments a) -> value { return attribute(unpack_one(a[0]), a.name(1)); }}};
 constexpr type address_type{.name = "sockaddr.IfAddr", .methods = address_methods};
 
 addresses unpack(const value& given) {
@@ -211,7 +211,7 @@ addresses forwardable(arguments given, bool are_private) {
 }
 
 addresses of_interface(arguments given) {
-  return sorted(filtered(given.around().interfaces(), "name", given.text(0)), "type,size");
+  return sorted(filtered(given.around().interfaces(), "name", given.name(0)), "type,size");
 }
 
 value joined(const addresses& all, const std::string& name, const std::string& separator = " ") {
@@ -228,7 +228,7 @@ value of_first(addresses all, const std::string& name = "address") {
 
 template <bool Keeps>
 value select(arguments given) {
-  return pack(filtered(unpack(given[2]), spec::to_lower(given.text(0)), given.text(1), Keeps));
+  return pack(filtered(unpack(given[2]), spec::to_lower(given.name(0)), given.name(1), Keeps));
 }
 
 value default_interfaces(arguments given) {
@@ -253,7 +253,7 @@ value limit(arguments given) {
 
 value unique(arguments given) {
   addresses all = unpack(given[1]);
-  const std::string name = spec::to_lower(given.text(0));
+  const std::string name = spec::to_lower(given.name(0));
   const auto repeats =
       std::ranges::unique(all, {}, [&](const address& one) { return attribute(one, name); });
   all.erase(repeats.begin(), repeats.end());
@@ -261,8 +261,8 @@ value unique(arguments given) {
 }
 
 value math(arguments given) {
-  const std::string operation = spec::to_lower(given.text(0));
-  const std::string written = given.text(1);
+  const std::string operation = spec::to_lower(given.name(0));
+  const std::string written = given.name(1);
   const auto amount = spec::parse_integer<std::int64_t>(written.substr(written.starts_with('+')));
   if (!amount) reject(R"(the amount must be written like "+2" or "-1")");
   addresses all = unpack(given[2]);
@@ -296,9 +296,9 @@ constexpr auto table = std::to_array<function>({
     {"GetInterfaceIPs", 1, 1, [](arguments a) { return joined(of_interface(a), "address"); }},
     {"include", 3, 3, select<true>},
     {"exclude", 3, 3, select<false>},
-    {"sort", 2, 2, [](arguments a) { return pack(sorted(unpack(a[1]), a.text(0))); }},
-    {"attr", 2, 2, [](arguments a) { return of_first(unpack(a[1]), a.text(0)); }},
-    {"join", 3, 3, [](arguments a) { return joined(unpack(a[2]), a.text(0), a.text(1)); }},
+    {"sort", 2, 2, [](arguments a) { return pack(sorted(unpack(a[1]), a.name(0))); }},
+    {"attr", 2, 2, [](arguments a) { return of_first(unpack(a[1]), a.name(0)); }},
+    {"join", 3, 3, [](arguments a) { return joined(unpack(a[2]), a.name(0), a.name(1)); }},
     {"limit", 2, 2, limit},
     {"offset", 2, 2, offset},
     {"unique", 2, 2, unique},

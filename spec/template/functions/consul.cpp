@@ -44,11 +44,11 @@ dependency one_key(std::string_view kind, std::string path) {
 }
 
 value key(arguments given) {
-  return given.text(0).empty() ? "" : required(given, one_key("kv.block", given.text(0)), "");
+  return given.name(0).empty() ? "" : required(given, one_key("kv.block", given.name(0)), "");
 }
 
 value key_if_any(arguments given) {
-  return given.text(0).empty() ? value() : optional(given, one_key("kv.get", given.text(0)), {});
+  return given.name(0).empty() ? value() : optional(given, one_key("kv.get", given.name(0)), {});
 }
 
 value key_or_default(arguments given) {
@@ -76,7 +76,7 @@ value with_key(const value& pair, std::string_view key) {
 
 template <bool Descends, bool IsRequired>
 value keys_beneath(arguments given) {
-  std::string prefix = given.text(0);
+  std::string prefix = given.name(0);
   value::list pairs;
   if (prefix.empty()) return pairs;
   dependency needed = from_consul("kv.list", prefix,
@@ -122,10 +122,10 @@ dependency instances_of(std::string query) {
 
 // The states are picked here, so that one watch serves every choice of them.
 value service(arguments given) {
-  std::string query = given.text_or(0);
+  std::string query = given.name(0);
   value::list chosen;
   if (query.empty()) return chosen;
-  std::string states = given.size() > 1 ? given.text(1) : take_suffix(query, '|');
+  std::string states = given.size() > 1 ? given.name(1) : take_suffix(query, '|');
   if (states.empty()) states = "passing";
   std::ranges::replace(states, ',', ' ');
   for (const auto state : spec::words(states)) {
@@ -152,7 +152,7 @@ value snippets(const value& reply) {
 }
 
 value services(arguments given) {
-  std::string query = given.text_or(0);
+  std::string query = given.name(0);
   dependency needed = from_consul("catalog.services", query, snippets);
   needed.path = "catalog/services";
   const auto is_builtin = given.around().has_builtin_services();
@@ -188,7 +188,7 @@ value catalog_node(const value& reply) {
 }
 
 value node(arguments given) {
-  std::string name = given.text_or(0);
+  std::string name = given.name(0);
   dependency needed = from_consul("catalog.node", name, catalog_node);
   if (name.empty()) {
     const dependency agent{.from = dependency::origin::consul,
@@ -202,7 +202,7 @@ value node(arguments given) {
 }
 
 value nodes(arguments given) {
-  std::string query = given.text_or(0);
+  std::string query = given.name(0);
   dependency needed = from_consul("catalog.nodes", query, [](const value& reply) {
     return shaped_list(reply, node_of, {"Node", "Address"});
   });
@@ -254,7 +254,7 @@ value by_tag(arguments given) {
 
 // Its first argument is such as "a,b|int".
 value by_meta(arguments given) {
-  const std::string names = given.text(0);
+  const std::string names = given.name(0);
   groups all;
   for (const value& instance : given.items(1)) {
     std::vector<std::string> parts;

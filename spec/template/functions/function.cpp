@@ -1,6 +1,7 @@
 #include "spec/template/functions/function.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 #include "spec/text/utf8.hpp"
@@ -59,6 +60,13 @@ std::string arguments::text_or(std::size_t place, std::string_view otherwise) co
   return place < size() ? text(place) : std::string(otherwise);
 }
 
+std::string arguments::name(std::size_t place) const {
+  constexpr std::size_t longest = 4096;
+  std::string given = text_or(place);
+  if (given.size() > longest) reject("an argument is longer than the limit of {} bytes", longest);
+  return given;
+}
+
 const value::list& arguments::items(std::size_t place) const {
   spend(all[place].items().size(), step_cost / 4);
   return all[place].items();
@@ -67,6 +75,12 @@ const value::list& arguments::items(std::size_t place) const {
 const value::map& arguments::entries(std::size_t place) const {
   spend(all[place].entries().size());
   return all[place].entries();
+}
+
+std::size_t position_of(std::string_view part, std::string_view text) {
+  if (part.empty()) return 0;
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : text.npos;
 }
 
 value text_list(const std::vector<std::string_view>& pieces) { return value::list_of(pieces); }

@@ -32,6 +32,8 @@ struct arguments {
   [[nodiscard]] std::size_t size() const { return all.size(); }
   [[nodiscard]] std::string text(std::size_t place) const;
   [[nodiscard]] std::string text_or(std::size_t place, std::string_view otherwise = "") const;
+  // A path or a query, which is short. Empty if there are too few arguments.
+  [[nodiscard]] std::string name(std::size_t place) const;
   [[nodiscard]] std::int64_t integer(std::size_t place) const { return all[place].integer(); }
   [[nodiscard]] const value::list& items(std::size_t place) const;
   [[nodiscard]] const value::map& entries(std::size_t place) const;
@@ -65,6 +67,8 @@ std::span<const function> nomad_functions();
 std::span<const function> vault_functions();
 
 // What several families need.
+// As string_view::find, but never slower than linear.
+std::size_t position_of(std::string_view part, std::string_view text);
 value text_list(const std::vector<std::string_view>& pieces);
 // Sprig's loose conversions, which give 0 for what is no number.
 std::int64_t loose_integer(const value& given);

@@ -15,7 +15,7 @@ bool holds(std::span<const value> items, const value& wanted) {
 }
 
 bool is_in(const value& whole, const value& part) {
-  if (whole.is(kind::string)) return whole.text().find(part.text()) != std::string::npos;
+  if (whole.is(kind::string)) return position_of(part.text(), whole.text()) != std::string::npos;
   return whole.is(kind::list) && holds(whole.items(), part);
 }
 

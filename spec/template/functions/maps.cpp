@@ -119,6 +119,7 @@ value inner_map(rendering& from, const value& outer, const std::string& name) {
 
 // Puts an item in nested maps, by the parts of its path.
 void nest(rendering& from, value into, const std::string& path, const value& item) {
+  spend(path.size(), step_cost / 2);
   const auto parts = spec::split(path, "/");
   for (const auto part : std::span(parts).first(parts.size() - 1))
     into = inner_map(from, into, std::string(part));

@@ -90,7 +90,7 @@ dependency of_variables(const surroundings& around, std::string_view kind, std::
 }
 
 dependency one_variable(arguments given, std::string_view kind) {
-  std::string path = given.text(0);
+  std::string path = given.name(0);
   dependency needed = of_variables(given.around(), kind, path);
   if (path.empty()) reject("it needs a variable's path");
   needed.path = "var/" + path;
@@ -100,16 +100,16 @@ dependency one_variable(arguments given, std::string_view kind) {
 
 value variable(arguments given) {
   static const value none = items_of({});
-  return given.text(0).empty() ? none : required(given, one_variable(given, "block"), none);
+  return given.name(0).empty() ? none : required(given, one_variable(given, "block"), none);
 }
 
 value variable_exists(arguments given) {
-  return !given.text(0).empty() && !optional(given, one_variable(given, "get"), {}).is_none();
+  return !given.name(0).empty() && !optional(given, one_variable(given, "get"), {}).is_none();
 }
 
 template <bool IsRequired>
 value variables(arguments given) {
-  std::string prefix = given.text_or(0);
+  std::string prefix = given.name(0);
   dependency needed = of_variables(given.around(), "list", prefix);
   needed.path = "vars";
   needed.query["prefix"] = prefix;
@@ -148,7 +148,7 @@ value service(arguments given) {
   if (query.empty()) return value::list();
   dependency needed = instances_named(given.around(), query);
   if (given.size() == 3)
-    needed.query["choose"] = fmt::format("{}|{}", loose_integer(given[0]), given.text(1));
+    needed.query["choose"] = fmt::format("{}|{}", loose_integer(given[0]), given.name(1));
   needed.shape = [](const value& reply) { return shaped_list(reply, instance_of); };
   return optional(given, needed, value::list());
 }
@@ -177,7 +177,7 @@ value snippets(const value& reply) {
 }
 
 value services(arguments given) {
-  std::string query = given.text_or(0);
+  std::string query = given.name(0);
   dependency needed = builtin_service_names(given.around());
   needed.query["region"] = take_suffix(query, '@');
   return optional(given, needed, value::list());

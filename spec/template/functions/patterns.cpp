@@ -16,11 +16,13 @@ class search {
       : pattern_(pattern, RE2::Quiet), text_(std::move(text)) {
     if (!pattern_.ok()) reject("the pattern is not a regular expression");
     spend(static_cast<std::size_t>(pattern_.ProgramSize()) + 32, 2 * step_cost);
+    spend(text_.size(), static_cast<std::size_t>(pattern_.ProgramSize()) / 8);
     groups_.resize(1 + pattern_.NumberOfCapturingGroups());
   }
 
   bool next() {
     while (from_ <= text_.size()) {
+      spend((text_.size() - from_) / 16, 1);  // Any search may have to read to the end.
       if (!pattern_.Match(text_, from_, text_.size(), RE2::UNANCHORED, groups_.data(),
                           static_cast<int>(groups_.size()))) {
         break;

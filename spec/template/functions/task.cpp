@@ -8,7 +8,7 @@ namespace troupe::templating {
 namespace {
 
 value variable(arguments given) {
-  return given.around().variable(given.text(0)).value_or(given.text_or(1));
+  return given.around().variable(given.name(0)).value_or(given.text_or(1));
 }
 
 value required_variable(arguments given) {
@@ -18,7 +18,7 @@ value required_variable(arguments given) {
 }
 
 value file(arguments given) {
-  const std::string path = given.text(0);
+  const std::string path = given.name(0);
   if (path.empty()) return "";
   return required(
       given,

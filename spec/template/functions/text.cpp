@@ -29,7 +29,7 @@ std::vector<std::string_view> pieces_of(std::string_view text, std::string_view 
     spend(1);
     std::string_view rest = text;
     if (separator.empty()) take_code_point(rest);
-    const auto end = separator.empty() ? text.size() - rest.size() : text.find(separator);
+    const auto end = separator.empty() ? text.size() - rest.size() : position_of(separator, text);
     if (end >= text.size()) break;
     pieces.push_back(text.substr(0, end));
     text.remove_prefix(end + separator.size());
@@ -137,14 +137,16 @@ value separate_words(arguments given) {
 value camel_case(arguments given) {
   std::string out;
   const std::string words = separate_words<' '>(given).string();
-  for (const auto word : spec::words(words))
-    out.append(1, static_cast<char>(std::toupper(word[0] & 0xff))).append(word.substr(1));
+  for (const auto word : pieces_of(words, " "))
+    if (!word.empty())
+      out.append(1, static_cast<char>(std::toupper(word[0] & 0xff))).append(word.substr(1));
   return out;
 }
 
 value initials(arguments given) {
   std::string out;
   const std::string text = given.text(0);
+  spend(text.size(), step_cost / 2);
   for (const auto word : spec::words(text)) out += pieces_of(word, "", 2).front();
   return out;
 }
@@ -229,7 +231,7 @@ value base_name(arguments given) {
 }
 
 value folder_name(arguments given) {
-  return clean_path(given.text(0).substr(0, given.text(0).rfind('/') + 1));
+  return clean_path(given.name(0).substr(0, given.text(0).rfind('/') + 1));
 }
 
 value extension(arguments given) {
@@ -259,9 +261,9 @@ constexpr auto table = std::to_array<function>({
     {"sprig_base", 1, 1, base_name},
     {"sprig_camelcase", 1, 1, camel_case},
     {"sprig_cat", 0, many, [](arguments a) -> value { return joined(a.all, " "); }},
-    {"sprig_clean", 1, 1, [](arguments a) -> value { return clean_path(a.text(0)); }},
+    {"sprig_clean", 1, 1, [](arguments a) -> value { return clean_path(a.name(0)); }},
     {"sprig_contains", 2, 2,
-     [](arguments a) -> value { return a.text(1).find(a.text(0)) != std::string::npos; }},
+     [](arguments a) -> value { return position_of(a.text(0), a.text(1)) != std::string::npos; }},
     {"sprig_dir", 1, 1, folder_name},
     {"sprig_ext", 1, 1, extension},
     {"sprig_hasPrefix", 2, 2,

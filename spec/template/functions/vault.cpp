@@ -62,7 +62,7 @@ value certificate_of(const value& reply) {
 // Arguments of the form KEY=VALUE make it a write.
 template <value (*Shape)(const value&)>
 value secret(arguments given) {
-  std::string path = given.text_or(0);
+  std::string path = given.name(0);
   if (path.empty()) return value::null();
   dependency needed{.from = dependency::origin::vault, .shape = Shape};
   add_parameters(take_suffix(path, '?'), needed);
@@ -83,7 +83,7 @@ value secret(arguments given) {
 }
 
 value secrets(arguments given) {
-  const std::string path = without_slashes(given.text(0));
+  const std::string path = without_slashes(given.name(0));
   if (path.empty()) return value::list();
   return optional(given,
                   {.from = dependency::origin::vault,
