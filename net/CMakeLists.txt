@@ -1,10 +1,18 @@
 troupe_schema(troupe_api PROTOS net/api.proto net/services.proto LINKS troupe_spec_schema troupe_view_schema)
 troupe_schema(troupe_actors_schema PROTOS net/actors.proto LINKS troupe_records)
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
+troupe_schema(troupe_exec_schema PROTOS net/exec.proto LINKS troupe_records)
+
+# The CLI uses it too, and needs no more of this folder.
+add_library(troupe_websocket STATIC http/exchange.cpp http/websocket.cpp)
+target_link_libraries(troupe_websocket PUBLIC troupe_state deps::absl)
 
 troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
-target_link_libraries(troupe_net PUBLIC troupe_actors_schema)
+target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_websocket)
+get_target_property(sources troupe_net SOURCES)
+list(FILTER sources EXCLUDE REGEX "/http/(exchange|websocket)\\.cpp$")
+set_target_properties(troupe_net PROPERTIES SOURCES "${sources}")
 set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

@@ -134,8 +134,8 @@ void turn::want_evaluation(const char* why) {
 
 void turn::put(pb::Deployment deployment) {
   deployment.set_modify_time(now());
-  const auto kept = out.change.put(std::move(deployment));
-  self.deployments[kept->id()] = kept;
+  auto& kept = self.deployments[deployment.id()];
+  kept = out.change.replace(kept, std::move(deployment));
   if (!state::finished(kept->status())) return;
   out.to_deployments.emplace_back(kept->id(), deployment::dismiss{});
   expect_garbage(world.config.deployment_gc_threshold);

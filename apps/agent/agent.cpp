@@ -10,6 +10,7 @@
 #include "apps/agent/instance.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/process.hpp"
+#include "apps/agent/reload.hpp"
 #include "drivers/files/allocation_folder.hpp"
 #include "drivers/host/interfaces.hpp"
 
@@ -60,7 +61,8 @@ void announce(const pb::AgentConfig& config) {
 }
 
 // Sets `tasks_remain` unless it has stopped them all, which it tries only if `temporary`.
-result<> run_until_signalled(const pb::AgentConfig& config, bool temporary, bool& tasks_remain) {
+result<> run_until_signalled(const spec::agent_sources& sources, pb::AgentConfig config,
+                             bool temporary, bool& tasks_remain) {
   std::atomic<bool> broken = false;
   const auto agent = instance::start(config, [&broken](const error& why) {
     spdlog::error("{}", why.message);
@@ -70,7 +72,7 @@ result<> run_until_signalled(const pb::AgentConfig& config, bool temporary, bool
   if (!agent) return fail(agent);
   announce(config);
   tasks_remain = true;
-  const int number = wait_for_signal();
+  const int number = wait_for_signal([&] { reload(sources, config); });
   if (!broken && temporary) {
     spdlog::info("stopping every task: interrupt again to exit without waiting");
     tasks_remain = !wait_for(**agent, &instance::clear_node);
@@ -108,12 +110,12 @@ result<> run(spec::agent_sources sources) {
   const auto loaded = spec::load_agent_config(sources);
   if (!loaded) return fail(loaded);
   const auto& config = loaded->config;
-  if (auto logging = start_logging(config); !logging) return logging;
+  if (auto logging = configure_logging(config); !logging) return logging;
   for (const auto& notice : loaded->notices) spdlog::info("{}", notice);
 
   const bool temporary = sources.dev && config.data_dir() == sources.dev_data_dir;
   bool tasks_remain = false;
-  auto outcome = run_until_signalled(config, temporary, tasks_remain);
+  auto outcome = run_until_signalled(sources, config, temporary, tasks_remain);
   if (temporary && !tasks_remain) remove_data(config);
   if (temporary && tasks_remain)
     spdlog::warn("tasks may still be running, so {} is kept", config.data_dir());

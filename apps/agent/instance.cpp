@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/agent/logging.hpp"
 #include "apps/agent/settings.hpp"
 #include "net/gateway/gateway.hpp"
 #include "net/rpc/server_peer.hpp"
@@ -16,6 +17,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   auto& agent = made->gateway_;
   agent.config = config;
   agent.timers = &made->actors_;
+  agent.log = &process_log();
 
   auto port = http::listener::open(
       {.address = config.addresses().http(),
@@ -68,6 +70,12 @@ result<> instance::open_server(alarm broken) {
   journal_ = std::move(*journal);
   journal_->listen({.applied = [this](auto applied) { gateway_.changes.publish(applied); },
                     .failed = std::move(broken)});
+  if (config.server().enable_event_broker()) {
+    events_ = std::make_unique<gateway::event_log>(gateway::event_log::limits{
+        .changes = static_cast<std::size_t>(config.server().event_buffer_size())});
+    journal_->listen({.applied = [this](auto applied) { events_->publish(applied); }});
+    gateway_.events = events_.get();
+  }
   auto settings = leader_settings(config);
   settings.vault = vault_;
   leader_ = std::make_unique<leader::server>(actors_, *store_, *journal_, std::move(settings));

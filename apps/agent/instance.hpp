@@ -7,6 +7,7 @@
 #include "apps/agent/advertiser.hpp"
 #include "drivers/http/client.hpp"
 #include "net/gateway/context.hpp"
+#include "net/gateway/events/log.hpp"
 #include "net/http/listener.hpp"
 #include "net/probes/prober.hpp"
 #include "net/rpc/disk_fetcher.hpp"
@@ -41,6 +42,7 @@ class instance {
   void collect_when_idle(const runtime::reply<void>& done);
 
   // Each of these may refer to those above it, so they are destroyed from the last to the first.
+  std::unique_ptr<gateway::event_log> events_;
   std::unique_ptr<http::listener> http_;
   rpc::transport transport_;
   drivers::http::client web_;

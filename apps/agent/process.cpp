@@ -2,7 +2,6 @@
 #include "apps/agent/process.hpp"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <array>
@@ -43,11 +42,9 @@ void prepare_process() {
   catch_signal(SIGPIPE, [](int) {});
 }
 
-int wait_for_signal() {
+int wait_for_signal(const std::function<void()>& on_hangup) {
   char number = no_signal;
-  while (::read(signal_pipe[0], &number, 1) == 1 && number == SIGHUP) {
-    spdlog::warn("SIGHUP reloads nothing: restart the agent to apply a new config");
-  }
+  while (::read(signal_pipe[0], &number, 1) == 1 && number == SIGHUP) on_hangup();
   return number;
 }
 

@@ -18,7 +18,7 @@ result<> simulate(simulation wanted) {
   if (wanted.servers.empty())
     return fail(fault::invalid, "simulated nodes need a server's address");
   prepare_process();
-  if (auto logging = start_logging({}); !logging) return logging;
+  if (auto logging = configure_logging({}); !logging) return logging;
   rpc::transport transport;
   runtime::system timers;
   std::vector<std::shared_ptr<client::simulated_node>> nodes;

@@ -4,11 +4,19 @@
 
 namespace troupe::cli {
 
-http_reply api::send(http_request request, const byte_sink& sink, unsigned allowed) {
+http_request api::addressed(http_request request) const {
   request.path.insert(0, "/v1");
   request.parameters.emplace("region", settings_.region);
   request.parameters.emplace("namespace", settings_.space);
-  http_reply reply = http_.send(request, sink);
+  return request;
+}
+
+std::unique_ptr<conversation> api::converse(const std::string& path, query parameters) {
+  return http_.converse(addressed({"GET", path, std::move(parameters)}));
+}
+
+http_reply api::send(http_request request, const byte_sink& sink, unsigned allowed) {
+  http_reply reply = http_.send(addressed(std::move(request)), sink);
   if (reply.status / 100 == 2 || reply.status == allowed) return reply;
   reply.body.erase(reply.body.find_last_not_of(" \r\n") + 1);
   if (reply.status == bad_request::status) throw bad_request(reply.body);

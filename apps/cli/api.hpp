@@ -58,6 +58,7 @@ class api {
   }
   // A blocking query: returns once the reply is newer than `index`, which it then advances.
   http_reply await(const std::string& path, std::uint64_t& index, const std::string& limit = "1m");
+  std::unique_ptr<conversation> converse(const std::string& path, query parameters);
 
   template <class Message>
   Message get(const std::string& path, query parameters = {}) {
@@ -69,6 +70,7 @@ class api {
   }
 
  private:
+  http_request addressed(http_request request) const;
   http_reply send(http_request request, const byte_sink& sink = {}, unsigned allowed = 0);
 
   settings settings_;

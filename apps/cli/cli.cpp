@@ -20,16 +20,17 @@ struct alias {
 constexpr std::array aliases{
     alias{"run", "job run"},           alias{"stop", "job stop"},       alias{"plan", "job plan"},
     alias{"validate", "job validate"}, alias{"inspect", "job inspect"}, alias{"init", "job init"},
-    alias{"logs", "alloc logs"},       alias{"fs", "alloc fs"},
+    alias{"logs", "alloc logs"},       alias{"fs", "alloc fs"},         alias{"exec", "alloc exec"},
+    alias{"action", "job action"},
 };
 
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
   for (const auto group :
        {actor_commands, job_file_commands, fmt_commands, job_status_commands, job_change_commands,
-        deployment_commands, eval_commands, alloc_commands, alloc_file_commands,
-        node_status_commands, node_change_commands, node_pool_commands, service_commands,
-        cluster_commands, variable_commands, why_commands}) {
+        deployment_commands, eval_commands, alloc_commands, alloc_exec_commands,
+        alloc_file_commands, monitoring_commands, node_status_commands, node_change_commands,
+        node_pool_commands, service_commands, cluster_commands, variable_commands, why_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {
@@ -42,6 +43,14 @@ commands all_commands(const daemons& start) {
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help";
+}
+
+// The flags of a command that is passed on, as in `alloc exec ID df -h`, are not Troupe's.
+auto end_of_own_words(const command& chosen, const std::vector<std::string>& words) {
+  const bool passes_on = chosen.operands.find("<command>") != std::string_view::npos;
+  return std::ranges::find_if(words, [&](const std::string& word) {
+    return word == "--" || (passes_on && !word.starts_with('-'));
+  });
 }
 
 void check_operands(const command& chosen, const std::vector<std::string>& given) {
@@ -57,7 +66,7 @@ void check_operands(const command& chosen, const std::vector<std::string>& given
 
 int execute(const command& chosen, const std::vector<std::string>& words, terminal& user) {
   try {
-    if (std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help)) {
+    if (std::any_of(words.begin(), end_of_own_words(chosen, words), asks_for_help)) {
       const auto* const known = std::ranges::find(aliases, chosen.name, &alias::target);
       user.write(help_of(chosen, known == aliases.end() ? "" : known->name));
       return 0;

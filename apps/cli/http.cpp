@@ -4,6 +4,7 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -17,6 +18,7 @@
 
 #include "apps/cli/failure.hpp"
 #include "apps/cli/terminal.hpp"
+#include "net/http/websocket.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -37,6 +39,46 @@ std::string target_of(const http_request& request) {
   }
   return target;
 }
+
+class websocket_conversation final : public conversation {
+ public:
+  websocket_conversation(asio::io_context& events, troupe::http::socket opened,
+                         const troupe::http::request& asked)
+      : events_(events), socket_(std::make_shared<troupe::http::socket>(std::move(opened))) {
+    talk_ = troupe::http::websocket::dial(socket_, asked,
+                                          {.message =
+                                               [this](const std::string& message) {
+                                                 (*heard_)(message);
+                                                 talk_->read_next();
+                                               },
+                                           .closed = [this](const result<>& how) { end_ = how; }});
+  }
+
+  result<> listen(const byte_sink& heard) override {
+    heard_ = &heard;
+    events_.restart();
+    while (!end_ && events_.run_one() > 0) {
+    }
+    return end_.value_or(result<>());
+  }
+
+  void say(std::string message, std::function<void()> written) override {
+    asio::post(events_, [this, message = std::move(message), written = std::move(written)] {
+      talk_->write(message, written);
+    });
+  }
+
+  void hang_up() override {
+    asio::post(events_, [this] { end_.emplace(); });
+  }
+
+ private:
+  asio::io_context& events_;
+  std::shared_ptr<troupe::http::socket> socket_;
+  std::shared_ptr<troupe::http::websocket> talk_;
+  const byte_sink* heard_ = nullptr;
+  std::optional<result<>> end_;
+};
 
 }  // namespace
 
@@ -75,6 +117,14 @@ class http_client::connection {
       throw failure("Lost the connection to the agent at {}: {}", authority_,
                     broken.code().message());
     }
+  }
+
+  std::unique_ptr<conversation> converse(const http_request& request) {
+    if (!usable()) connect();
+    troupe::http::request asked{.target = root_ + target_of(request),
+                                .headers = {{"host", authority_}}};
+    if (!token_.empty()) asked.headers.emplace_back("X-Nomad-Token", token_);
+    return std::make_unique<websocket_conversation>(events_, std::move(socket_), asked);
   }
 
  private:
@@ -141,7 +191,7 @@ class http_client::connection {
   std::string authority_;
   std::string root_;
   asio::io_context events_{1};
-  tcp::socket socket_{events_};
+  troupe::http::socket socket_{events_};
   boost::beast::flat_buffer buffer_;
 };
 
@@ -152,6 +202,10 @@ http_client::~http_client() = default;
 
 http_reply http_client::send(const http_request& request, const byte_sink& sink) {
   return connection_->send(request, sink);
+}
+
+std::unique_ptr<conversation> http_client::converse(const http_request& request) {
+  return connection_->converse(request);
 }
 
 }  // namespace troupe::cli

@@ -101,4 +101,23 @@ std::string own_node_id(context& call) {
   return id->second;
 }
 
+pb::Allocation chosen_allocation(context& call) {
+  if (!call.args.on("job")) return find_allocation(call, call.args.operand(0));
+  const auto job = find_job(call, call.args.operand(0)).id();
+  auto all = call.agent().list<pb::Allocation>(job_path(job) + "/allocations");
+  if (all.empty()) throw failure(R"(Job "{}" has no allocations)", job);
+  sort_newest_first(all);
+  const auto running = std::ranges::find(all, pb::CLIENT_RUNNING, &pb::Allocation::client_status);
+  return running == all.end() ? all.front() : *running;
+}
+
+std::string chosen_task(context& call, const pb::Allocation& allocation, const std::string& named) {
+  if (!named.empty()) return named;
+  std::vector<std::string> tasks;
+  for (const auto& [name, state] : sorted(allocation.task_states())) tasks.push_back(name);
+  if (tasks.empty()) throw failure("Allocation {} has not started", call.id(allocation.id()));
+  if (tasks.size() > 1) throw misuse("Name one of the allocation's tasks: {}", joined(tasks, ", "));
+  return tasks.front();
+}
+
 }  // namespace troupe::cli

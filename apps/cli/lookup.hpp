@@ -20,6 +20,10 @@ std::string find_node_id(context& call, const std::string& prefix);
 // The agent's own node under -self, and otherwise the one that the first operand names.
 std::string chosen_node_id(context& call);
 std::string own_node_id(context& call);
+// The one that the first operand names. Under -job, that job's newest, and a running one if any is.
+pb::Allocation chosen_allocation(context& call);
+// `named`, or if that is empty the allocation's only task.
+std::string chosen_task(context& call, const pb::Allocation& allocation, const std::string& named);
 
 inline std::string job_path(const std::string& id) { return "/job/" + escape(id); }
 

@@ -8,6 +8,22 @@
 #include "state/base/utf8.hpp"
 
 namespace troupe::gateway {
+namespace {
+
+template <class Visit>
+void visit_parameters(const call& asked, const Visit& visit) {
+  auto rest = std::string_view(asked.request.target).substr(asked.path().size());
+  while (!rest.empty()) {
+    rest.remove_prefix(1);
+    const auto pair = rest.substr(0, rest.find('&'));
+    rest.remove_prefix(pair.size());
+    const auto name = pair.substr(0, pair.find('='));
+    const auto value = pair.substr(std::min(name.size() + 1, pair.size()));
+    visit(percent_decode(name, true), percent_decode(value, true));
+  }
+}
+
+}  // namespace
 
 std::string percent_decode(std::string_view text, bool plus_is_space) {
   const auto encoded = boost::urls::make_pct_string_view(text);
@@ -24,15 +40,17 @@ std::string_view call::path() const {
 }
 
 void call::parse_query() {
-  auto rest = std::string_view(request.target).substr(path().size());
-  while (!rest.empty()) {
-    rest.remove_prefix(1);
-    const auto pair = rest.substr(0, rest.find('&'));
-    rest.remove_prefix(pair.size());
-    const auto name = pair.substr(0, pair.find('='));
-    const auto value = pair.substr(std::min(name.size() + 1, pair.size()));
-    query.emplace(percent_decode(name, true), percent_decode(value, true));
-  }
+  visit_parameters(*this, [this](std::string name, std::string value) {
+    query.emplace(std::move(name), std::move(value));
+  });
+}
+
+std::vector<std::string> call::all(std::string_view name) const {
+  std::vector<std::string> values;
+  visit_parameters(*this, [&](const std::string& given, std::string value) {
+    if (given == name && !value.empty()) values.push_back(std::move(value));
+  });
+  return values;
 }
 
 const std::string& call::text(std::string_view name) const {

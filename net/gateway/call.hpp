@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "net/gateway/context.hpp"
 #include "net/http/exchange.hpp"
@@ -65,6 +66,8 @@ class call : public std::enable_shared_from_this<call> {
 
   // An empty parameter counts as absent.
   [[nodiscard]] const std::string& text(std::string_view name) const;
+  // Of a parameter that may be given again.
+  [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name, bool otherwise = false) const;
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
   [[nodiscard]] std::string space() const;

@@ -1,5 +1,7 @@
 #include "net/gateway/gateway.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "net/api.pb.h"
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/workloads.hpp"
@@ -18,11 +20,12 @@ const route_table& routes() {
   static const route_table table = [] {
     route_table all;
     for (const auto add :
-         {add_actor_routes, add_agent_routes, add_allocation_routes, add_client_routes,
-          add_cluster_routes, add_deployment_routes, add_evaluation_routes, add_file_routes,
-          add_job_write_routes, add_job_read_routes, add_node_routes, add_node_pool_routes,
-          add_scaling_routes, add_search_routes, add_service_routes, add_keyring_routes,
-          add_variable_routes, add_why_routes}) {
+         {add_actor_routes,     add_agent_routes,      add_allocation_routes, add_client_routes,
+          add_cluster_routes,   add_deployment_routes, add_evaluation_routes, add_event_routes,
+          add_exec_routes,      add_metric_routes,     add_monitor_routes,    add_file_routes,
+          add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
+          add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
+          add_variable_routes,  add_why_routes}) {
       add(all);
     }
     return all;
@@ -121,6 +124,7 @@ void pass_to_servers(call& asked, const route& chosen, duration held = {}) {
 }
 
 void dispatch(call& asked, source from) {
+  spdlog::debug("http: {} {}", asked.request.method, asked.path());
   const auto match = routes().find(asked.request.method, asked.path());
   if (!match.path_exists) refuse(fault::not_found, "no such endpoint: {}", asked.path());
   if (match.found == nullptr) {

@@ -265,12 +265,17 @@ pb::Allocation allocation_shaper::with_resources(const state::allocation& joined
   return shown;
 }
 
-pb::Allocation allocation_shaper::whole(const state::allocation& joined) {
+pb::Allocation allocation_shaper::without_job(const state::allocation& joined) {
   auto shown = with_resources(joined);
   add_older_resources(joined.placement->resources(), shown);
-  *shown.mutable_job() = job_of(*joined.placement);
   *shown.mutable_metrics() = joined.placement->metrics();
   *shown.mutable_network_status() = joined.observed().network_status();
+  return shown;
+}
+
+pb::Allocation allocation_shaper::whole(const state::allocation& joined) {
+  auto shown = without_job(joined);
+  *shown.mutable_job() = job_of(*joined.placement);
   return shown;
 }
 

@@ -36,6 +36,7 @@ class allocation_shaper {
   explicit allocation_shaper(const state::snapshot& records) : records_(records) {}
 
   pb::Allocation with_resources(const state::allocation& joined);
+  pb::Allocation without_job(const state::allocation& joined);
   pb::Allocation whole(const state::allocation& joined);
 
  private:

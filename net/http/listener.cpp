@@ -1,4 +1,4 @@
-// The only file that sees Beast, which is slow to compile.
+// Beast is slow to compile, so it stays in this file and websocket.cpp.
 #include "net/http/listener.hpp"
 
 #include <absl/strings/ascii.h>
@@ -24,6 +24,7 @@
 #include <unordered_set>
 
 #include "net/http/origin.hpp"
+#include "net/http/websocket.hpp"
 
 namespace troupe::http {
 namespace {
@@ -35,7 +36,6 @@ using asio::ip::tcp;
 using boost::system::error_code;
 using clock = std::chrono::steady_clock;
 using executor = asio::io_context::executor_type;
-using socket = asio::basic_stream_socket<tcp, executor>;
 
 constexpr auto idle_limit = 2min;  // Until a request's headers are complete.
 constexpr auto body_limit = 2min;
@@ -112,9 +112,23 @@ class connection : public std::enable_shared_from_this<connection> {
     timer_.cancel();
     if (auto gone = std::exchange(gone_, nullptr)) gone();
     if (!writing_) queue_.clear();
+    heard_ = nullptr;
+    talk_ = nullptr;
+  }
+
+  void converse(hearing heard) {
+    if (!socket_.is_open()) return;
+    error_code ignored;
+    if (std::exchange(watching_, false)) socket_.cancel(ignored);
+    heard_ = std::move(heard);
+    const auto self = shared_from_this();
+    talk_ = websocket::accept({self, &socket_}, std::exchange(upgrade_, {}),
+                              {.message = [this](std::string message) { hear(std::move(message)); },
+                               .closed = [this](const auto&) { close(); }});
   }
 
   void send(const head& first, body whole) {
+    if (talk_) return talk_->close(*whole);
     auto text = head_text(first);
     fmt::format_to(std::back_inserter(text), "Content-Length: {}\r\n\r\n", whole->size());
     enqueue({.prefix = std::move(text),
@@ -129,6 +143,7 @@ class connection : public std::enable_shared_from_this<connection> {
   }
 
   void write(body piece, std::function<void()> written) {
+    if (talk_) return talk_->write(*piece, std::move(written));
     const bool framed = chunked_ && !piece->empty();
     enqueue({.prefix = framed ? fmt::format("{:x}\r\n", piece->size()) : "",
              .content = std::move(piece),
@@ -136,12 +151,15 @@ class connection : public std::enable_shared_from_this<connection> {
              .written = std::move(written)});
   }
 
-  void end() { enqueue({.suffix = chunked_ ? "0\r\n\r\n" : "", .last = true}); }
+  void end() {
+    if (talk_) return talk_->close("");
+    enqueue({.suffix = chunked_ ? "0\r\n\r\n" : "", .last = true});
+  }
 
   void on_gone(std::function<void()> then) {
     if (!socket_.is_open()) return then();
     gone_ = std::move(then);
-    if (std::exchange(watching_, true)) return;
+    if (talk_ || std::exchange(watching_, true)) return;
     socket_.async_wait(socket::wait_read, [self = shared_from_this()](error_code failed) {
       // Bytes to read are the next request, sent early; none mean that the caller hung up.
       if (!failed && self->watching_ && self->socket_.available(failed) == 0) self->close();
@@ -156,6 +174,17 @@ class connection : public std::enable_shared_from_this<connection> {
     std::function<void()> written;
     bool last = false;
   };
+
+  void hear(std::string message) {
+    if (!heard_) return;
+    heard_(std::move(message), [weak = weak_from_this()] {
+      const auto self = weak.lock();
+      if (!self) return;
+      asio::post(self->thread(), [self] {
+        if (self->talk_) self->talk_->read_next();
+      });
+    });
+  }
 
   void watch_deadline() {
     timer_.expires_at(std::min(deadline_, clock::now() + deadline_resolution));
@@ -303,6 +332,9 @@ class connection : public std::enable_shared_from_this<connection> {
   std::unique_ptr<beast::http::request_parser<beast::http::string_body>> parser_;
   std::deque<outgoing> queue_;
   std::function<void()> gone_;
+  request upgrade_;  // The headers of a request for a WebSocket.
+  std::shared_ptr<websocket> talk_;
+  hearing heard_;
   bool writing_ = false;
   bool watching_ = false;
   bool keep_alive_ = false;
@@ -345,6 +377,10 @@ class socket_responder final : public responder {
     if (!complete_.exchange(true)) later([](connection& to) { to.end(); });
   }
 
+  void converse(hearing heard) override {
+    if (!complete_) later([heard = std::move(heard)](connection& to) { to.converse(heard); });
+  }
+
   void on_gone(std::function<void()> then) override {
     if (!complete_) later([then = std::move(then)](connection& to) { to.on_gone(then); });
   }
@@ -374,6 +410,7 @@ void connection::deliver() {
     auto& added = asked.headers.emplace_back(field.name_string(), field.value());
     absl::AsciiStrToLower(&added.first);
   }
+  upgrade_.headers = asked.wants_websocket() ? asked.headers : fields();
   auto out = std::make_shared<socket_responder>(shared_from_this());
   if (const auto safe = check_origin(asked, service_.allowed_hosts); !safe) {
     return out->send_error(safe.error());

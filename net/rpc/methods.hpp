@@ -7,7 +7,7 @@ namespace troupe::rpc::methods {
 
 // ClientMessage up and ServerMessage down, as in state/schema/session.proto.
 inline constexpr std::string_view session = "/troupe.Server/Session";
-// One HttpCall up, and its HttpParts down.
+// One HttpCall up, and its HttpParts down. In a conversation, parts go both ways.
 inline constexpr std::string_view forward = "/troupe.Server/Forward";
 // NodeCredentials up, then an HttpCall down for each request that only this node can answer.
 inline constexpr std::string_view attend = "/troupe.Server/Attend";

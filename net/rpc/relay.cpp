@@ -10,7 +10,16 @@ struct reply_writer::link {
   std::shared_ptr<stream> over;
   std::mutex mutex;
   std::function<void()> gone;
+  http::hearing heard;
   bool closed = false;
+
+  // Reading goes on, with nobody to hear it, since only a read finds that the stream has closed.
+  void stop_hearing() {
+    std::unique_lock lock(mutex);
+    const auto dropped = std::exchange(heard, nullptr);
+    lock.unlock();
+    if (dropped) over->resume();
+  }
 };
 
 namespace {
@@ -38,6 +47,14 @@ pb::HttpPart first_part(const http::head& first) {
   return part;
 }
 
+http::hearing pass_on_to(std::weak_ptr<stream> over) {
+  return [over = std::move(over)](std::string message, std::function<void()> more) {
+    pb::HttpPart part;
+    part.set_data(std::move(message));
+    if (const auto open = over.lock()) open->write(part, std::move(more));
+  };
+}
+
 class stream_responder final : public http::responder {
  public:
   explicit stream_responder(std::shared_ptr<reply_writer::link> link) : link_(std::move(link)) {}
@@ -49,11 +66,12 @@ class stream_responder final : public http::responder {
     pb::HttpPart part;
     part.set_broken(true);
     link_->over->write(part);
+    link_->stop_hearing();
   }
 
   void send(http::head first, http::body whole) override {
     if (begun_ || complete_) return;
-    if (whole->size() > piece_size) return send_in_pieces(first, whole);
+    if (whole->size() > piece_size && !conversing_) return send_in_pieces(first, whole);
     auto part = first_part(first);
     part.set_data(*whole);
     finish(std::move(part));
@@ -71,6 +89,17 @@ class stream_responder final : public http::responder {
   }
 
   void end() override { finish({}); }
+
+  void converse(http::hearing heard) override {
+    conversing_ = true;
+    {
+      const std::scoped_lock lock(link_->mutex);
+      if (!link_->closed) link_->heard.swap(heard);
+    }
+    pb::HttpPart part;
+    part.set_conversation(true);
+    link_->over->write(part);
+  }
 
   void on_gone(std::function<void()> then) override {
     std::unique_lock lock(link_->mutex);
@@ -102,9 +131,11 @@ class stream_responder final : public http::responder {
     if (complete_.exchange(true)) return;
     part.set_last(true);
     link_->over->write(part);
+    link_->stop_hearing();
   }
 
   std::shared_ptr<reply_writer::link> link_;
+  std::atomic<bool> conversing_ = false;
   std::atomic<bool> begun_ = false;
   std::atomic<bool> complete_ = false;
 };
@@ -132,18 +163,32 @@ std::shared_ptr<http::responder> reply_writer::responder() {
   return std::make_shared<stream_responder>(link_);
 }
 
+void reply_writer::receive(const std::string& bytes) {
+  pb::HttpPart part;
+  if (!part.ParseFromString(bytes)) return link_->over->close({fault::invalid, "not a message"});
+  std::unique_lock lock(link_->mutex);
+  const auto heard = link_->heard;
+  if (!heard) return;
+  link_->over->pause();
+  lock.unlock();
+  heard(std::move(*part.mutable_data()), [weak = std::weak_ptr(link_->over)] {
+    if (const auto open = weak.lock()) open->resume();
+  });
+}
+
 void reply_writer::closed() {
   std::unique_lock lock(link_->mutex);
   link_->closed = true;
   const auto gone = std::exchange(link_->gone, nullptr);
   lock.unlock();
   if (gone) gone();
+  link_->stop_hearing();
 }
 
 reply_reader::reply_reader(std::shared_ptr<stream> over, std::shared_ptr<http::responder> out)
     : stream_(std::move(over)), out_(std::move(out)) {
   out_->on_gone([weak = std::weak_ptr(stream_)] {
-    if (const auto open = weak.lock()) open->close({fault::unavailable, "the caller left"});
+    if (const auto open = weak.lock()) open->abort();
   });
 }
 
@@ -156,7 +201,8 @@ void reply_reader::receive(const std::string& bytes) {
     return stream_->close(why);
   }
   auto& data = *part.mutable_data();
-  if (!std::exchange(begun_, true)) {
+  if (!std::exchange(begun_, true) || part.status() != 0) {
+    if (part.conversation()) return out_->converse(pass_on_to(stream_));
     http::head first{part.status(), unpack(part.headers())};
     if (!part.last()) return out_->begin(std::move(first));
     out_->send(std::move(first), std::make_shared<const std::string>(std::move(data)));

@@ -14,13 +14,14 @@ pb::HttpCall to_call(http::request asked);
 http::request to_request(pb::HttpCall call);
 
 // The answering end: writes a reply to a stream. Its owner listens to the stream, and reports
-// the close.
+// what follows the call.
 class reply_writer {
  public:
   explicit reply_writer(std::shared_ptr<stream> over);
 
   // At most once.
   std::shared_ptr<http::responder> responder();
+  void receive(const std::string& bytes);
   void closed();
 
   struct link;

@@ -47,10 +47,9 @@ void switchboard::serve_forwarded(const std::shared_ptr<stream>& over) {
   auto writer = std::make_shared<reply_writer>(over);
   over->listen({.message =
                     [this, over, writer, asked = false](const std::string& bytes) mutable {
+                      if (std::exchange(asked, true)) return writer->receive(bytes);
                       pb::HttpCall call;
-                      if (std::exchange(asked, true) || !call.ParseFromString(bytes)) {
-                        return refuse_message(*over);
-                      }
+                      if (!call.ParseFromString(bytes)) return refuse_message(*over);
                       serve_(to_request(std::move(call)), writer->responder());
                     },
                 .closed = [writer](const error&) { writer->closed(); }});

@@ -94,6 +94,7 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
   void pause() override {
     const std::scoped_lock lock(mutex_);
     paused_ = phase_ == phase::open;
+    if (paused_ && unwritable_) hang_up();
   }
 
   void resume() override {
@@ -102,7 +103,7 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
     read_next();
   }
 
-  void abort() {
+  void abort() override {
     const std::scoped_lock lock(mutex_);
     hang_up();
   }
@@ -146,7 +147,10 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
     return tag([self = shared_from_this(), then = std::move(then)](bool ok) {
       if (ok && then) then();
       const std::scoped_lock lock(self->mutex_);
-      // Nothing more can be written, but what the peer sent may still be there to read.
+      // Nothing more can be written, but what the peer sent may still be there to read. A reader
+      // that has paused would never find out.
+      self->unwritable_ = !ok;
+      if (!ok && self->paused_) self->hang_up();
       if (!ok) return;
       self->writing_ = false;
       self->write_next();
@@ -212,6 +216,7 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
   std::size_t backlog_ = 0;
   bool reading_ = false;
   bool paused_ = false;
+  bool unwritable_ = false;
 };
 
 class dialled_stream final : public queued_stream {

@@ -35,6 +35,8 @@ class stream {
   virtual void resume() = 0;
   // A server first sends what is queued, and its client is told why. A client just hangs up.
   virtual void close(const error& why) = 0;
+  // Hangs up without sending what is queued, which a peer that has paused would never take.
+  virtual void abort() = 0;
 };
 
 // One connection to one server, made on demand and shared by its streams.

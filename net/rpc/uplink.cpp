@@ -77,8 +77,8 @@ void uplink::answer(channel& server, const std::string& call_bytes) {
   if (!call.ParseFromString(call_bytes)) return;
   const auto over = server.dial(methods::answer);
   auto writer = std::make_shared<reply_writer>(over);
-  over->listen(
-      {.message = [](const auto&) {}, .closed = [writer](const error&) { writer->closed(); }});
+  over->listen({.message = [writer](const std::string& bytes) { writer->receive(bytes); },
+                .closed = [writer](const error&) { writer->closed(); }});
   pb::HttpPart opening;
   opening.set_call_id(call.id());
   over->write(opening);

@@ -150,6 +150,10 @@ void check_config(const pb::AgentConfig& config, findings& found) {
     found.require(parsed && parsed->port == 0,
                   "http_allowed_hosts: {:?} must be a host name, with no port", host);
   }
+  for (const std::string& rule : config.telemetry().prefix_filter()) {
+    found.require(rule.starts_with('+') || rule.starts_with('-'),
+                  "telemetry: prefix_filter: {:?} must start with + or -", rule);
+  }
   if (config.server().enabled()) check_server(config.server(), found);
   if (config.client().enabled()) check_client(config, found);
   for (const pb::AgentConfig::Plugin& plugin : config.plugins()) check_plugin(plugin, found);

@@ -19,6 +19,7 @@ region     = "global"
 datacenter = "dc1"
 bind_addr  = "127.0.0.1"
 log_level  = "info"
+log_rotate_duration = "24h"
 ports {
   http = 4646
   rpc  = 4647
@@ -48,6 +49,8 @@ server {
   deployment_gc_threshold = "1h"
   node_gc_threshold       = "24h"
   job_tracked_versions    = 6
+  enable_event_broker     = true
+  event_buffer_size       = 100
 }
 client {
   node_pool                = "default"
@@ -171,6 +174,12 @@ pb::AgentConfig with_defaults(const pb::AgentConfig& written, const agent_source
   pb::AgentConfig config;
   if (const result<> read = read_hcl("the defaults", defaults, config); !read) {
     found.error("{}", read.error().message);
+  }
+  if (sources.dev) {
+    auto& telemetry = *config.mutable_telemetry();
+    telemetry.set_prometheus_metrics(true);
+    telemetry.set_publish_node_metrics(true);
+    telemetry.set_publish_allocation_metrics(true);
   }
   config.MergeFrom(written);
   config.set_dev_mode(sources.dev);

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cctype>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <set>
 
 #include "spec/drivers/containers.hpp"
 #include "spec/drivers/programs.hpp"
@@ -50,6 +52,20 @@ void check_payload_file(const std::filesystem::path& file, findings& found) {
   found.require(file.is_relative() && *reached.begin() != ".." && !has_nul(file.native()),
                 "dispatch_payload.file {:?} must be a relative path within the allocation's folder",
                 file.native());
+}
+
+void check_actions(const pb::Task& task, findings& found) {
+  constexpr std::size_t longest_name = 128;
+  const auto fits = [](unsigned char each) { return std::isalnum(each) != 0 || each == '-'; };
+  std::set<std::string_view> names;
+  for (const pb::TaskAction& action : task.actions()) {
+    const std::string& name = action.name();
+    const findings::within block(found, "action", &name);
+    found.require(!name.empty() && name.size() <= longest_name && std::ranges::all_of(name, fits),
+                  "the name must be 1 to {} letters, digits and dashes", longest_name);
+    found.require(names.insert(name).second, "another action has this name");
+    found.require(!action.command().empty(), "command is required");
+  }
 }
 
 }  // namespace
@@ -106,6 +122,7 @@ void check_task(const pb::TaskGroup& group, const pb::Task& task, findings& foun
   check_templates(group, task, found);
   check_logs(group, task.logs(), found);
   check_artifacts(task, found);
+  check_actions(task, found);
   if (task.restart().SerializeAsString() != group.restart().SerializeAsString()) {
     check_restart(task.restart(), found);
   }

@@ -14,27 +14,6 @@ namespace {
 
 constexpr std::int64_t default_lines = 10;
 
-// Under -job, the job's newest allocation, and a running one if there is any.
-pb::Allocation chosen_allocation(context& call) {
-  if (!call.args.on("job")) return find_allocation(call, call.args.operand(0));
-  const auto job = find_job(call, call.args.operand(0)).id();
-  auto all = call.agent().list<pb::Allocation>(job_path(job) + "/allocations");
-  if (all.empty()) throw failure(R"(Job "{}" has no allocations)", job);
-  sort_newest_first(all);
-  const auto running = std::ranges::find(all, pb::CLIENT_RUNNING, &pb::Allocation::client_status);
-  return running == all.end() ? all.front() : *running;
-}
-
-std::string chosen_task(context& call, const pb::Allocation& allocation) {
-  auto named = call.args.text("task", call.args.operand(1));
-  if (!named.empty()) return named;
-  std::vector<std::string> tasks;
-  for (const auto& [name, state] : sorted(allocation.task_states())) tasks.push_back(name);
-  if (tasks.empty()) throw failure("Allocation {} has not started", call.id(allocation.id()));
-  if (tasks.size() > 1) throw misuse("Name one of the allocation's tasks: {}", joined(tasks, ", "));
-  return tasks.front();
-}
-
 bool wants_tail(const arguments& args) {
   if (args.given("n") && args.given("c")) throw misuse("Give -n or -c, but not both");
   return args.on("tail") || args.given("n") || args.given("c");
@@ -77,7 +56,7 @@ int logs(context& call) {
   const bool tails = wants_tail(args);
   const auto allocation = chosen_allocation(call);
   const auto path = "/client/fs/logs/" + allocation.id();
-  const query log{{"task", chosen_task(call, allocation)},
+  const query log{{"task", chosen_task(call, allocation, args.text("task", args.operand(1)))},
                   {"type", args.on("stderr") ? "stderr" : "stdout"},
                   {"plain", "true"}};
   if (args.on("f") && !tails && !args.on("stdout") && !args.on("stderr")) {

@@ -16,6 +16,8 @@ commands job_change_commands();
 commands deployment_commands();
 commands eval_commands();
 commands alloc_commands();
+commands alloc_exec_commands();
+commands monitoring_commands();
 commands alloc_file_commands();
 commands node_status_commands();
 commands node_change_commands();

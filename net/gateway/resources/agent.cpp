@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "net/api.pb.h"
+#include "net/gateway/log_tap.hpp"
 #include "net/gateway/routes.hpp"
 #include "spec/config/endpoint.hpp"
 
@@ -31,6 +32,14 @@ pb::Member member_of(const pb::AgentConfig& config) {
   return member;
 }
 
+pb::AgentSelf::Config::Addresses addresses_shape(const pb::AgentConfig::Addresses& given) {
+  pb::AgentSelf::Config::Addresses shown;
+  shown.set_http(given.http());
+  shown.set_rpc(given.rpc());
+  shown.set_serf(given.serf());
+  return shown;
+}
+
 // Only chosen settings, so that a secret added to the config never shows by default.
 pb::AgentSelf::Config config_shape(const pb::AgentConfig& config) {
   pb::AgentSelf::Config shown;
@@ -39,7 +48,11 @@ pb::AgentSelf::Config config_shape(const pb::AgentConfig& config) {
   shown.set_datacenter(config.datacenter());
   shown.set_data_dir(config.data_dir());
   shown.set_bind_addr(config.bind_addr());
-  shown.set_log_level(config.log_level());
+  shown.mutable_ports()->set_http(config.ports().http());
+  shown.mutable_ports()->set_rpc(config.ports().rpc());
+  shown.mutable_ports()->set_serf(config.ports().serf());
+  *shown.mutable_addresses() = addresses_shape(config.addresses());
+  *shown.mutable_advertise_addrs() = addresses_shape(config.advertise());
   shown.set_dev_mode(config.dev_mode());
   shown.mutable_server()->set_enabled(config.server().enabled());
   shown.mutable_client()->set_enabled(config.client().enabled());
@@ -52,8 +65,13 @@ void describe(call& asked) {
   const auto& agent = asked.agent;
   pb::AgentSelf self;
   *self.mutable_config() = config_shape(agent.config);
+  self.mutable_config()->set_log_level(agent.log->level_name());
   self.mutable_member()->set_status("none");
   auto& stats = *self.mutable_stats();
+  auto& runtime = *stats.mutable_runtime();
+  runtime["kernel.name"] = "linux";
+  runtime["cpu_count"] = std::to_string(std::thread::hardware_concurrency());
+  runtime["version"] = TROUPE_VERSION;
   if (agent.leader != nullptr) {
     const bool leading = agent.leader->leading();
     *self.mutable_member() = member_of(agent.config);
@@ -65,10 +83,12 @@ void describe(call& asked) {
     raft["state"] = leading ? "Leader" : "Follower";
     raft["term"] = std::to_string(agent.journal->last().term);
     raft["applied_index"] = std::to_string(agent.store->read().index());
+    raft["last_log_index"] = std::to_string(agent.journal->last().index);
   }
   if (agent.client != nullptr) {
     auto& client = *stats.mutable_client();
     client["node_id"] = agent.client->node_id();
+    client["num_allocations"] = std::to_string(agent.client->residents().size());
     client["known_servers"] = fmt::to_string(fmt::join(agent.config.client().servers(), ","));
   }
   asked.reply(self);
@@ -76,7 +96,9 @@ void describe(call& asked) {
 
 void report_health(call& asked) {
   const auto& agent = asked.agent;
-  const auto& only = asked.text("type");
+  const auto types = asked.all("type");
+  const auto named = [&](const char* role) { return std::ranges::count(types, role) > 0; };
+  const bool everything = !named("server") && !named("client");
   pb::AgentHealth health;
   bool well = true;
   const auto note = [&well](pb::AgentHealth::Role& role, std::string_view trouble) {
@@ -84,15 +106,15 @@ void report_health(call& asked) {
     role.set_message(std::string(trouble.empty() ? "ok" : trouble));
     well = well && role.ok();
   };
-  if (agent.leader != nullptr && only != "client") {
+  if (agent.leader != nullptr && (everything || named("server"))) {
     note(*health.mutable_server(), agent.leader->leading() ? "" : "no leader");
-  } else if (only == "server") {
+  } else if (named("server")) {
     note(*health.mutable_server(), "server not enabled");
   }
-  if (agent.client != nullptr && only != "server") {
+  if (agent.client != nullptr && (everything || named("client"))) {
     note(*health.mutable_client(),
          agent.client->healthy() ? "" : "no server has welcomed this node");
-  } else if (only == "client") {
+  } else if (named("client")) {
     note(*health.mutable_client(), "client not enabled");
   }
   asked.out->send({well ? 200 : 500, {{"Content-Type", "application/json"}}},

@@ -188,3 +188,28 @@ def odd_names_stay_text(lab: Lab) -> None:
     assert "\x1b" not in plan and r"\x1b]0;title\x07" in plan, plan
     lab.cli("job", "stop", "-purge", name)
     same(lab.get("/v1/jobs"), [])
+
+
+@scenario
+def actions(lab: Lab) -> None:
+    """An action runs its command in its task, and changing one restarts nothing."""
+
+    def web(word: str, name: str = "greet") -> str:
+        action = block(f'action "{name}"', command="/bin/sh", args=["-c", f"echo {word} $NOMAD_TASK_NAME; exit 3"])
+        return job("web", group(task(IDLE, action), task(name="plain")))
+
+    lab.up()
+    has(lab.run(web("hello", "no spaces"), code=1), "letters, digits and dashes")
+    lab.run(web("hello '&' welcome"))
+    [alloc] = lab.running("web")
+    pids = lab.pids("web", 2)
+    same(
+        [(a["Name"], a["TaskGroupName"], a["TaskName"]) for a in lab.job("web", "/actions")], [("greet", "app", "main")]
+    )
+    same(lab.cli("job", "action", "-job", "web", "-group", "app", "greet", code=3), "hello & welcome main\n")
+    lab.run(web("bye"))
+    lab.running("web", version=1)
+    run = ("action", "-job", "web", "-alloc", alloc["ID"][:8])
+    same(lab.cli(*run, "greet", code=3), "bye main\n")
+    has(lab.cli(*run, "-task", "plain", "greet", code=1), 'task "plain" has no action "greet"')
+    same(lab.pids("web", 2), pids)

@@ -1,0 +1,72 @@
+#include "apps/agent/reload.hpp"
+
+#include <fmt/ranges.h>
+#include <google/protobuf/util/message_differencer.h>
+#include <spdlog/spdlog.h>
+
+#include "apps/agent/logging.hpp"
+#include "drivers/base/kernel_text.hpp"
+#include "spec/schema/fields.hpp"
+
+namespace troupe::agent {
+namespace {
+
+void add_changes(const spec::Message& before, const spec::Message& after, const std::string& prefix,
+                 std::vector<std::string>& names) {
+  const auto& reflection = *before.GetReflection();
+  for (const auto& each : spec::schema_of(*before.GetDescriptor()).fields) {
+    const auto* field = each.descriptor;
+    if (google::protobuf::util::MessageDifferencer().CompareWithFields(before, after, {field},
+                                                                       {field})) {
+      continue;
+    }
+    const auto name = prefix + std::string(each.name);
+    const auto known = names.size();
+    if (each.shape == spec::field_shape::block && !field->is_repeated()) {
+      add_changes(reflection.GetMessage(before, field), reflection.GetMessage(after, field),
+                  name + ".", names);
+    }
+    if (names.size() == known && each.settable) names.push_back(name);
+  }
+}
+
+void take_log_settings(const pb::AgentConfig& from, pb::AgentConfig& into) {
+  pb::AgentConfig given = from;
+  std::vector<const spec::FieldDescriptor*> fields;
+  for (const auto& each : spec::schema_of(*pb::AgentConfig::descriptor()).fields) {
+    if (each.name.starts_with("log_")) fields.push_back(each.descriptor);
+  }
+  pb::AgentConfig::GetReflection()->SwapFields(&given, &into, fields);
+}
+
+}  // namespace
+
+std::vector<std::string> changed_settings(const pb::AgentConfig& before,
+                                          const pb::AgentConfig& after) {
+  std::vector<std::string> names;
+  add_changes(before, after, "", names);
+  return names;
+}
+
+void reload(const spec::agent_sources& sources, pb::AgentConfig& running) {
+  const auto loaded = spec::load_agent_config(sources);
+  const auto logging =
+      loaded.and_then([](const auto& read) { return configure_logging(read.config); });
+  if (!logging) {
+    spdlog::error("the config was not reloaded, and nothing has changed:");
+    for (const auto line : drivers::split(logging.error().message, "\n")) spdlog::error("{}", line);
+    return;
+  }
+  for (const auto& notice : loaded->notices) spdlog::info("{}", notice);
+  const auto before = running;
+  take_log_settings(loaded->config, running);
+  const auto applied = changed_settings(before, running);
+  // Only names, as a value may be a secret.
+  for (const auto& name : changed_settings(running, loaded->config)) {
+    spdlog::warn("{} has changed in the config, and needs a restart to take effect", name);
+  }
+  spdlog::info("reloaded the config{}{}", applied.empty() ? "" : ", and applied ",
+               fmt::join(applied, ", "));
+}
+
+}  // namespace troupe::agent
