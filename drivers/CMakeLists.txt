@@ -7,14 +7,15 @@ target_link_options(troupe-shim PRIVATE -static -no-pie -fno-sanitize=all)
 # The shared library would load a dozen others, for formats that Troupe does not use.
 troupe_dependency(archive STATIC archive)
 
+troupe_schema(troupe_engine_schema PROTOS drivers/docker/api.proto LINKS troupe_job_schema)
 troupe_schema(troupe_view_schema PROTOS drivers/views.proto LINKS troupe_job_schema)
 troupe_schema(troupe_vault_schema PROTOS drivers/vault/wire.proto LINKS troupe_job_schema)
 troupe_schema(troupe_consul_schema PROTOS drivers/consul/agent_api.proto LINKS troupe_job_schema)
 troupe_schema(troupe_setup_schema PROTOS drivers/fetch/order.proto drivers/network/attachment.proto
               LINKS troupe_records)
-troupe_library(troupe_drivers FOLDERS base consul exec files host http network process task vault
+troupe_library(troupe_drivers FOLDERS base consul docker exec files host http network process task vault
                LINKS troupe_spec troupe_view_schema troupe_consul_schema troupe_setup_schema
-                     troupe_vault_schema deps::archive Boost::url)
+                     troupe_engine_schema troupe_vault_schema deps::archive Boost::url)
 target_sources(troupe_drivers PRIVATE shim/rotating_log.cpp)
 add_dependencies(troupe_drivers troupe-shim)
 

@@ -323,7 +323,7 @@ result<std::unique_ptr<client>> client::open(runtime::system& system, settings c
   if (!book) return fail(book);
   auto node = describe_node(configured, *(*book)->node());
   if (!node) return fail(node);
-  auto task_drivers = make_drivers(configured, *node);
+  auto task_drivers = make_drivers(configured, *node, **book);
   if (!task_drivers) return fail(task_drivers);
   offer_drivers(*node, configured, *task_drivers, system.now());
 

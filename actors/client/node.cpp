@@ -8,6 +8,7 @@
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/host/fingerprint.hpp"
+#include "spec/drivers/containers.hpp"
 
 namespace troupe::client {
 namespace {
@@ -64,6 +65,11 @@ result<> check_options(const settings& configured) {
 
 bool is_enabled(const settings& configured, const std::string& driver) {
   if (!is_allowed(configured, "driver", driver)) return false;
+  if (driver == "podman") {
+    return std::ranges::any_of(configured.agent.plugins(), [](const auto& plugin) {
+      return spec::engine_of_plugin(plugin.name()) == "podman";
+    });
+  }
   const auto enable = listed(configured, "driver.raw_exec.enable");
   return driver != "raw_exec" || configured.raw_exec_enabled || enable.contains("1") ||
          enable.contains("true");

@@ -5,6 +5,7 @@
 
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
+#include "drivers/docker/docker.hpp"
 #include "drivers/exec/exec.hpp"
 #include "drivers/process/raw_exec.hpp"
 
@@ -40,6 +41,35 @@ drivers::exec_settings exec_settings_of(const settings& configured, const std::s
                      configured.alloc_dir}};
 }
 
+bool needs_container(const ledger& book, const std::string& allocation, const std::string& task) {
+  const auto own = book.find(allocation);
+  return own && (task.empty() || own->task(task).record().step() != pb::STEP_DEAD);
+}
+
+result<> add_container_drivers(driver_set& all, const settings& configured, const pb::Node& node,
+                               const ledger& book) {
+  for (const std::string name : {"docker", "podman"}) {
+    const auto folder = configured.state_dir / name;
+    // One that has never been turned on has nothing to stop.
+    if (!is_enabled(configured, name) && !std::filesystem::exists(folder)) continue;
+    auto made =
+        drivers::make_docker({.driver = name,
+                              .node_id = node.id(),
+                              .state_folder = folder,
+                              .core_mhz = core_mhz(node),
+                              .is_wanted = std::bind_front(needs_container, std::cref(book))},
+                             configured.agent);
+    if (made) {
+      all.emplace(name, std::move(*made));
+    } else if (made.error().kind == fault::not_found) {
+      spdlog::warn("{}, so it is off", made.error().message);
+    } else {
+      return fail(made);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 double core_mhz(const pb::Node& node) {
@@ -47,8 +77,11 @@ double core_mhz(const pb::Node& node) {
   return static_cast<double>(cpu.cpu_shares()) / std::max(cpu.total_cpu_cores(), 1);
 }
 
-result<driver_set> make_drivers(const settings& configured, const pb::Node& node) {
+result<driver_set> make_drivers(const settings& configured, const pb::Node& node,
+                                const ledger& book) {
   driver_set all;
+  const auto added = add_container_drivers(all, configured, node, book);
+  if (!added) return fail(added);
   const drivers::process_settings shims{.runs_folder = configured.state_dir / "runs",
                                         .core_mhz = core_mhz(node)};
   auto raw_exec = drivers::make_raw_exec(shims);

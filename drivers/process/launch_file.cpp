@@ -1,4 +1,5 @@
 #include "drivers/process/launch_file.hpp"
+#include "drivers/task/log_limits.hpp"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -71,13 +72,9 @@ result<std::string> find_program(const shim_orders& orders, const launch& given,
 result<shim::launch_header> header_for(const std::string& task, const launch& given,
                                        const allocation_folder& files) {
   shim::launch_header header;
-  const auto& logs = given.logs;
-  if (!logs.disabled() && (logs.enabled() || !logs.has_enabled())) {
-    constexpr int usual = 10;
-    header.max_log_files = logs.max_files() > 0 ? logs.max_files() : usual;
-    header.max_log_bytes =
-        static_cast<std::uint64_t>(logs.max_file_size() > 0 ? logs.max_file_size() : usual) << 20U;
-  }
+  const auto limits = log_limits_of(given.logs);
+  header.max_log_files = limits.files;
+  header.max_log_bytes = limits.bytes;
   for (const std::size_t stream : {0, 1}) {
     const auto kept = files.logs(task, stream == 0 ? "stdout" : "stderr");
     if (!kept) return fail(kept);

@@ -13,6 +13,7 @@
 #include "drivers/process/launch_file.hpp"
 #include "drivers/process/processes.hpp"
 #include "drivers/process/run_file.hpp"
+#include "drivers/process/usage_meter.hpp"
 
 namespace troupe::drivers {
 namespace {
@@ -22,12 +23,6 @@ using steady = std::chrono::steady_clock;
 
 // How long a shim may take to end its task's processes, before the agent does that itself.
 constexpr auto teardown_time = 5s;
-constexpr auto first_sample_time = 50ms;
-
-struct usage_sample {
-  tree_usage usage;
-  deadline taken;
-};
 
 // A shim that is known to be alive, or was a moment ago. Only its allocation's jobs change it.
 struct live_shim {
@@ -36,7 +31,7 @@ struct live_shim {
   descriptor process;
   std::string cgroup;
   std::vector<callback<run_state>> waiters;
-  std::optional<usage_sample> sample;
+  usage_meter meter;
 };
 
 struct sighting {
@@ -53,29 +48,6 @@ run_state refusal(const error& cause) {
 result<run_state> state_of(const result<sighting>& seen) {
   if (!seen) return fail(seen);
   return seen->state;
-}
-
-pb::ResourceUsage usage_between(const usage_sample& before, const usage_sample& after, double mhz) {
-  pb::ResourceUsage usage;
-  auto& memory = *usage.mutable_memory_stats();
-  memory.set_rss(after.usage.resident_bytes);
-  memory.set_swap(after.usage.swapped_bytes);
-  for (const char* name : {"RSS", "Swap"}) memory.add_measured(name);
-  if (const auto cached = after.usage.cached_bytes) {
-    memory.set_cache(*cached);
-    memory.set_usage(after.usage.charged_bytes);
-    for (const char* name : {"Cache", "Usage"}) memory.add_measured(name);
-  }
-
-  const auto seconds = std::chrono::duration<double>(after.taken - before.taken).count();
-  const auto percent = [&](double spent) { return std::max(0.0, 100 * spent / seconds); };
-  auto& cpu = *usage.mutable_cpu_stats();
-  cpu.set_user_mode(percent(after.usage.user_seconds - before.usage.user_seconds));
-  cpu.set_system_mode(percent(after.usage.system_seconds - before.usage.system_seconds));
-  cpu.set_percent(cpu.user_mode() + cpu.system_mode());
-  cpu.set_total_ticks(cpu.percent() / 100 * mhz);
-  for (const char* name : {"System Mode", "User Mode", "Percent"}) cpu.add_measured(name);
-  return usage;
 }
 
 class process_driver final : public driver {
@@ -143,18 +115,9 @@ class process_driver final : public driver {
 
   void stats(run_id run, deadline limit, callback<pb::ResourceUsage> done) override {
     with_shim(run, limit, done, [=, this](const auto& shim) {
-      const usage_sample now{.usage = measure(*shim), .taken = steady::now()};
-      auto& before = shim->sample;
-      if (before && now.taken - before->taken >= first_sample_time &&
-          now.taken - before->taken < 1min) {
-        done(usage_between(*before, now, settings_.core_mhz));
-        if (now.taken - before->taken > 500ms) before = now;
-        return;
-      }
-      // Nothing is measured while nobody asks, so a rate first needs a second sample.
-      if (!before || now.taken - before->taken >= 1min) before = now;
-      watcher_->watch(-1, before->taken + first_sample_time,
-                      [=, this](bool) { stats(run, limit, done); });
+      if (auto usage = shim->meter.take(measure(*shim), settings_.core_mhz))
+        return done(std::move(*usage));
+      watcher_->watch(-1, shim->meter.ready_at(), [=, this](bool) { stats(run, limit, done); });
     });
   }
 

@@ -9,14 +9,22 @@ namespace {
 
 result<std::optional<account>> account_for(const task_context& context, const task_policy& policy) {
   const auto& task = *context.task;
-  if (context.isolated == isolation::image) return std::nullopt;
+  const auto is_denied = [&](const std::string& name) {
+    return policy.user_checked_drivers.contains(task.driver()) &&
+           policy.denied_users.contains(name);
+  };
+  const auto denial = [](const std::string& name) {
+    return fail(fault::forbidden, "this node's user.denylist names \"{}\"", name);
+  };
+  if (context.isolated == isolation::image) {
+    const auto name = task.user().substr(0, task.user().find(':'));
+    if (is_denied(name)) return denial(name);
+    return std::nullopt;
+  }
   if (task.user().empty() && context.isolated == isolation::none) return std::nullopt;
   auto found = find_account(task.user().empty() ? "nobody" : task.user());
   if (!found) return fail(found);
-  if (policy.user_checked_drivers.contains(task.driver()) &&
-      policy.denied_users.contains(found->name)) {
-    return fail(fault::forbidden, "this node's user.denylist names \"{}\"", found->name);
-  }
+  if (is_denied(found->name)) return denial(found->name);
   if (geteuid() != 0 && found->user != geteuid()) {
     return fail(fault::forbidden, "only a client that runs as root can run a task as \"{}\"",
                 found->name);

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +138,7 @@ class Cluster:
         os.environ["CONTAINER_HOST"] = f"unix://{self.folder}/podman.sock"
         self.agents: list[Agent] = []
         self.servers: list[Agent] = []
+        self.helpers: list[Callable[[], None]] = []  # Each ends a process that has to tidy up first.
 
     def __enter__(self) -> Cluster:
         return self
@@ -146,6 +148,8 @@ class Cluster:
             agent.stop()
             if failed:
                 print(f"The end of {agent.name}'s log:", *lines(agent.folder / "agent.log")[-15:], sep="\n  ")
+        for end in self.helpers:
+            end()
         cgroups.remove(self.folder.name)
         if os.environ.get("E2E_KEEP"):
             print(f"logs and data kept in {self.folder}")
