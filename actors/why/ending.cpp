@@ -76,6 +76,9 @@ void await_successor(inquiry& asking, pb::Reason& reason, const state::allocatio
     for (auto& cause : explain_unplaced(asking, file, placement.task_group())) {
       reason.set_wait("replacement");
       add_cause(reason, std::move(cause));
+      // What it waits for now comes before what ended it.
+      auto& all = *reason.mutable_causes();
+      std::rotate(all.pointer_begin(), all.pointer_end() - 1, all.pointer_end());
     }
     if (!reason.wait().empty()) reason.set_text(reason.text() + " and has no replacement yet");
   }

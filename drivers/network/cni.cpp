@@ -224,15 +224,18 @@ result<> cni::admit_to_bridge(const std::stop_token& cancel) const {
   return fail(fault::unavailable, "iptables failed: {}", spec::trim(ran->errors));
 }
 
-result<> cni::attach(pb::Attachment& planned, const std::stop_token& cancel) const {
-  for (const auto& plugin : items(planned.network(), "plugins")) {
-    auto outcome = call("ADD", planned, plugin.struct_value(), cancel);
+result<pb::Attachment> cni::attach(pb::Attachment planned, const std::stop_token& cancel) const {
+  const auto& plugins = items(planned.network(), "plugins");
+  if (const int next = planned.plugins_done(); next < plugins.size()) {
+    auto outcome = call("ADD", planned, plugins[next].struct_value(), cancel);
     if (!outcome) return fail(outcome);
     *planned.mutable_outcome() = std::move(*outcome);
+    planned.set_plugins_done(next + 1);
   }
+  if (planned.plugins_done() < plugins.size()) return planned;
   *planned.mutable_status() = status_of(planned.outcome());
-  if (field(planned.network(), "name").string_value() == "nomad") return admit_to_bridge(cancel);
-  return {};
+  if (field(planned.network(), "name").string_value() != "nomad") return planned;
+  return admit_to_bridge(cancel).map([&] { return planned; });
 }
 
 result<> cni::detach(const pb::Attachment& known, const std::stop_token& cancel) const {

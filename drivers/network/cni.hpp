@@ -24,8 +24,9 @@ class cni {
   result<pb::Attachment> plan(const std::string& mode, const pb::Placement& placement,
                               const std::map<std::string, std::string>& arguments) const;
 
-  // These block. Detaching can be repeated, and also undoes half an attaching.
-  result<> attach(pb::Attachment& planned, const std::stop_token& cancel) const;
+  // These block. Attaching takes one step, and is done once there is a status. Detaching can be
+  // repeated, and also undoes a step that was cut short.
+  result<pb::Attachment> attach(pb::Attachment planned, const std::stop_token& cancel) const;
   result<> detach(const pb::Attachment& known, const std::stop_token& cancel) const;
 
  private:

@@ -33,8 +33,8 @@ std::string filled_in(const post& self, const std::string& text) {
   return interpolate(text, context, drivers::task_environment(context, {}));
 }
 
-// Its note is a pb::Attachment, stored before the namespace is made and again before the plugins
-// run. Whatever a crash leaves unfinished is undone, and done afresh.
+// Its note is a pb::Attachment, stored before the namespace is made and again before each
+// plugin runs. Whatever a crash leaves unfinished is undone, and done afresh.
 class connector final : public attendant {
  public:
   explicit connector(std::shared_ptr<const drivers::cni> networks)
@@ -137,17 +137,21 @@ class connector final : public attendant {
     if (!planned) return give_up(self, planned.error());
     planned->set_handle(handle);
     planned->set_namespace_identity(drivers::namespace_identity(handle));
+    go_on(self, *planned);
+  }
+
+  void go_on(post& self, const pb::Attachment& so_far) {
+    self.set_note(so_far.SerializeAsString());
+    if (so_far.has_status() || self.wanted() != stage::serve) return;
     busy_ = true;
-    self.set_note(planned->SerializeAsString());
-    self.once_durable([this, &self, planned = *planned] {
+    self.once_durable([this, &self, so_far] {
       work<pb::Attachment>(
           self,
-          [networks = networks_, planned, cancel = self.ending()] {
-            auto made = planned;
-            return networks->attach(made, cancel).map([&] { return made; });
+          [networks = networks_, so_far, cancel = self.ending()] {
+            return networks->attach(so_far, cancel);
           },
           self.later<result<pb::Attachment>>([this, &self](const auto& made) {
-            if (finish_step(self, made)) return self.set_note(made->SerializeAsString());
+            if (finish_step(self, made)) return go_on(self, *made);
             if (++failed_attachings_ == most_attempts) give_up(self, made.error());
           }));
     });

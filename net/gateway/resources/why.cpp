@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "net/gateway/inspection/description.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/rpc/server_peer.hpp"
 
@@ -12,13 +13,16 @@ namespace {
 // A node or an actor that takes longer than this is itself part of the answer.
 constexpr duration patience = std::chrono::seconds(1);
 
-std::optional<std::string> trouble_with(const leader::server& leader, std::string_view kind,
+std::optional<std::string> trouble_with(const context& agent, std::string_view kind,
                                         const std::string& key) {
-  for (const auto& roster : leader.rosters()) {
-    if (roster->kind() != kind) continue;
-    for (const auto& actor : roster->list()) {
-      if (actor.key == key && actor.quarantined) return "keeps failing: " + actor.last_failure;
-    }
+  using inspection::trouble;
+  for (const auto& roster : agent.leader->rosters()) {
+    const auto actor = roster->kind() == kind ? roster->find(key) : std::nullopt;
+    if (!actor) continue;
+    const auto worst = inspection::worst_trouble(*actor, agent.timers->now());
+    if (worst == trouble::hung) return fmt::format("is stuck on one {:?}", actor->handling);
+    if (worst == trouble::crowded) return fmt::format("is {} messages behind", actor->mailbox);
+    if (worst != trouble::none) return "keeps failing: " + actor->last_failure;
   }
   return std::nullopt;
 }
@@ -28,8 +32,8 @@ class hearing : public std::enable_shared_from_this<hearing> {
  public:
   hearing(call& asked, why::subject subject)
       : asked_(asked.shared_from_this()), subject_(std::move(subject)) {
-    heard_.trouble = [&leader = *asked.agent.leader](auto kind, const auto& key) {
-      return trouble_with(leader, kind, key);
+    heard_.trouble = [&agent = asked.agent](auto kind, const auto& key) {
+      return trouble_with(agent, kind, key);
     };
   }
 

@@ -9,6 +9,13 @@ struct inquest : lab {
   why::testimony heard;
   why::finding last;
 
+  template <class... Args>
+  machine& add_machine(Args... given) {
+    auto& added = lab::add_machine(given...);
+    run_for(100ms);
+    return added;
+  }
+
   // The kinds of wait along the first chain.
   std::string ask(const std::string& prefix) {
     const auto records = read();
