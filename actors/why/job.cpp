@@ -173,8 +173,8 @@ pb::Reason explain_job(inquiry& asking, const dossier& file) {
   const auto is_outdated = [&](const state::allocation* one) {
     return is_live(*one) && one->placement->job_revision() != file.head->revision();
   };
-  if (rollout != nullptr && rollout->status() == pb::DEPLOYMENT_FAILED &&
-      std::erase_if(unsettled, is_outdated) > 0) {
+  const bool has_failed = rollout != nullptr && rollout->status() == pb::DEPLOYMENT_FAILED;
+  if (has_failed && std::erase_if(unsettled, is_outdated) > 0) {
     reason.set_text(
         fmt::format("job {:?} is held back from version {}", file.key.id, file.head->version()));
     add_cause(reason, explain_deployment(asking, *rollout));
@@ -183,6 +183,10 @@ pb::Reason explain_job(inquiry& asking, const dossier& file) {
   for (auto& cause : explain_unplaced(asking, file)) add_cause(reason, std::move(cause));
   std::ranges::stable_partition(unsettled, std::not_fn(is_outdated));
   add_causes(reason, unsettled, [&](const auto& one) { return explain_allocation(asking, one); });
+  if (has_failed && reason.causes().empty()) {
+    reason = about(file, {.text = fmt::format("runs version {} unproven", file.head->version())});
+  }
+  if (has_failed) add_cause(reason, explain_deployment(asking, *rollout));
   if (reason.causes().empty()) return explain_rest(asking, file);
   if (file.head->status() == pb::JOB_DEAD && state::runs_once(file.head->type())) {
     reason.clear_wait();

@@ -124,6 +124,9 @@ BOOST_AUTO_TEST_CASE(a_rollout_waits_for_health_then_an_operator) {
 
   run({.id = "manual", .group = update("health_check = \"manual\"")});
   BOOST_TEST(ask("manual") == "work rollout health manual-health");
+  must(order("manual", job::steer{deployment("manual")->id(), job::abandon{}}));
+  ask("manual");
+  says("failed (Deployment marked as failed)");
 }
 
 BOOST_AUTO_TEST_CASE(a_start_is_followed_onto_its_node) {
