@@ -1,9 +1,9 @@
-#include "actors/client/services/hiring.hpp"
 #include "actors/client/artifacts/artifacts.hpp"
 #include "actors/client/credentials/credentials.hpp"
 #include "actors/client/network/network.hpp"
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
+#include "actors/client/services/hiring.hpp"
 #include "actors/client/templates/templates.hpp"
 
 namespace troupe::client {
@@ -17,7 +17,6 @@ void hire_staff(const std::shared_ptr<premises>& home) {
 
   hire_for_services(home);
 
-  // Identities and Vault.
   const auto vault = std::make_shared<const result<drivers::vault::connection>>(
       drivers::vault::connect(home->web, home->configured.agent.vault()));
   all.hire(home, duty::identity, make_identity_attendant);
@@ -28,7 +27,6 @@ void hire_staff(const std::shared_ptr<premises>& home) {
 
   all.hire(home, duty::artifacts, artifact_attendants());
 
-  // Templates.
   all.hire(home, duty::templates, templates::factory(*home));
 
   for (const auto kind : {duty::consul, duty::vault}) all.nudge_node(kind);
