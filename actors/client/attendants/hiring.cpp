@@ -12,7 +12,6 @@ void hire_staff(const std::shared_ptr<premises>& home) {
   auto& all = home->attendants;
 
   const auto networks = std::make_shared<const drivers::cni>(home->configured.agent.client());
-  home->revise_node([networks](pb::Node& node) { networks->offer(node); });
   all.hire(home, duty::network, network_attendants(networks));
 
   hire_for_services(home);
@@ -29,6 +28,8 @@ void hire_staff(const std::shared_ptr<premises>& home) {
 
   all.hire(home, duty::templates, templates::factory(*home));
 
+  // Only now may any actor start: a nudge for a duty that is not hired yet would be lost.
+  home->revise_node([networks](pb::Node& node) { networks->offer(node); });
   for (const auto kind : {duty::consul, duty::vault}) all.nudge_node(kind);
 }
 
