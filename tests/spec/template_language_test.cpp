@@ -139,6 +139,8 @@ BOOST_AUTO_TEST_CASE(addresses) {
               "192.168.1.9/28 172.16.5.4/16"},
              {all + R"(exclude "flags" "loopback|up" | unique "name")" + listed,
               "192.168.1.9/28 10.1.2.3/24"},
+             {all + R"(sort "-size" | join "address" " ")",
+              "192.168.1.9 127.0.0.1 8.8.4.4 fd00::5 10.1.2.3 172.16.5.4"},
              {all + R"(include "network" "10.0.0.0/8|192.168.1.9")" + listed, "10.1.2.3/24"},
              {all + R"(offset -2 | math "network" "-2")" + listed,
               "10.1.2.254/24 172.16.255.254/16"}}) {

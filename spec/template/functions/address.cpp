@@ -148,15 +148,15 @@ std::weak_ordering order_by(std::string_view key, const address& one, const addr
   if (key == "name") return one.name <=> other.name;
   if (key == "type") return one.address.width <=> other.address.width;
   if (key == "private") return by([](const address& it) { return !matches(it, "rfc", "6890"); });
-  if (key == "size") return by([](const address& it) { return std::pair(!is_v4(it), it.prefix); });
-  if (key == "port") return std::weak_ordering::equivalent;
-  if (key != "address") reject("addresses cannot be sorted by {:?}", key);
-  return by([](const address& it) { return std::pair(!is_v4(it), it.address.bits); });
+  if (!spec::is_one_of(key, "address port size")) reject("addresses cannot be sorted by {:?}", key);
+  if (key == "port" || is_v4(one) != is_v4(other)) return std::weak_ordering::equivalent;
+  return key == "size" ? one.prefix <=> other.prefix : one.address.bits <=> other.address.bits;
 }
 
+// By insertion, as addresses of two families have no order and must stay as Nomad leaves them.
 addresses sorted(addresses all, const std::string& keys) {
   const std::string lower = spec::to_lower(keys);
-  std::ranges::stable_sort(all, [&](const address& one, const address& other) {
+  const auto precedes = [&](const address& one, const address& other) {
     for (std::string_view key : spec::split(lower, ",")) {
       spend(1);
       key = spec::trim(key);
@@ -166,7 +166,11 @@ addresses sorted(addresses all, const std::string& keys) {
       if (std::is_neq(order)) return std::is_lt(order) != descends;
     }
     return false;
-  });
+  };
+  for (std::size_t next = 1; next < all.size(); ++next) {
+    for (std::size_t at = next; at > 0 && precedes(all[at], all[at - 1]); --at)
+      std::swap(all[at], all[at - 1]);
+  }
   return all;
 }
 

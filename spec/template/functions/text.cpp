@@ -107,6 +107,22 @@ value trim_suffix(arguments given) {
 value lower(arguments given) { return spec::to_lower(given.text(0)); }
 value upper(arguments given) { return spec::to_upper(given.text(0)); }
 
+// By Unicode's rules, where a word goes on past an apostrophe or a dot, and may start with digits.
+value title(arguments given) {
+  const std::string text = given.text(0);
+  std::string out;
+  bool awaits_letter = true;
+  for (const std::string_view letter : pieces_of(text, "")) {
+    out += awaits_letter ? spec::to_upper(letter) : std::string(letter);
+    if (letter.size() > 1 || spec::is_letter(letter[0])) {
+      awaits_letter = false;
+    } else if (!spec::is_digit(letter[0]) && !spec::is_one_of(letter, "' . _ :")) {
+      awaits_letter = true;
+    }
+  }
+  return out;
+}
+
 template <std::string (*Change)(std::string_view)>
 value change_initials(arguments given) {
   const std::string text = given.text(0);
@@ -250,7 +266,7 @@ constexpr auto table = std::to_array<function>({
     {"split", 2, 2, split_trimmed},
     {"splitToMap", 3, 3, split_to_map},
     {"toLower", 1, 1, lower},
-    {"toTitle", 1, 1, change_initials<spec::to_upper>},
+    {"toTitle", 1, 1, title},
     {"toUpper", 1, 1, upper},
     {"trim", 2, 2, trim_letters},
     {"trimPrefix", 2, 2, trim_prefix},

@@ -7,9 +7,12 @@ from pathlib import Path
 from harness.checks import becomes, has, lines, same, stays, throughout, until
 from harness.cluster import Agent
 from harness.consul import PORT, Consul
+from harness.docker import Docker, container
 from harness.jobs import IDLE, NO_RETRY, block, constraint, group, job, port, task, update
 from harness.lab import Json, Lab, index, scenario
 from harness.vault import Vault
+
+from scenarios.isolation import isolated
 
 LOOP = "while :; do sleep 0.1; done"
 LEVEL = '{{ with nomadVar "nomad/jobs/conf" }}LEVEL={{ .level }}{{ end }}\n'
@@ -233,6 +236,46 @@ def sticky_updates(lab: Lab) -> None:
             becomes(lambda: lines(lab.out / "seen"), [str(i) for i in range(n + 1)])
 
 
+@scenario
+def isolated_tasks(lab: Lab) -> None:
+    """A container sees a change to a file that it mounts by itself, and paths are those that a task sees."""
+    Docker(lab)
+    lab.up()
+    set_level(lab, "a long one")
+    by_signal = {"change_mode": "signal", "change_signal": "SIGHUP"}
+
+    def showing(path: str) -> str:
+        return f"trap 'cat {path}' HUP; cat {path}; {LOOP}"
+
+    tasks = [
+        container(
+            showing("/etc/app.conf"),
+            template(LEVEL, **by_signal),
+            config='volumes = ["local/conf:/etc/app.conf:ro"]',
+            name="boxed",
+        ),
+        isolated(
+            showing("/alloc/copy"),
+            template(LEVEL, change_mode="noop"),
+            template(
+                '{{ file (print (env "NOMAD_TASK_DIR") "/conf") }}', destination="alloc/copy", perms="600", **by_signal
+            ),
+            name="jailed",
+        ),
+    ]
+    lab.run(job("conf", group(*tasks)))
+    [alloc] = lab.running("conf")
+
+    def shown() -> list[str]:
+        return [lab.cat(alloc, f"alloc/logs/{name}.stdout.0") for name in ("boxed", "jailed")]
+
+    expected = ""
+    for level in ("a long one", "short", "third"):
+        set_level(lab, level)
+        expected += f"LEVEL={level}\n"
+        becomes(shown, [expected] * 2)
+
+
 def connections_to_consul() -> int:
     rows = [line.split() for line in lines(Path("/proc/net/tcp"))[1:]]
     return sum(row[2].endswith(f":{PORT:04X}") and row[3] == "01" for row in rows)
@@ -328,6 +371,32 @@ def vault_secrets(lab: Lab) -> None:
     for kept in (client.folder / "agent.log", *(client.folder / "data/client").rglob("*.mdb")):
         shown += kept.read_bytes()
     assert b"hunter" not in shown and token.encode() not in shown, "a secret is in an event, a log or the ledger"
+
+
+@scenario
+def vault_leases_and_certificates(lab: Lab) -> None:
+    """A lease is renewed until it is revoked, and a certificate is replaced before it expires."""
+    vault = Vault(lab)
+    lab.up(top=vault.config)
+    vault.put("/v1/sys/mounts/leased", {"type": "kv", "options": {"leased_passthrough": "true"}})
+    vault.put("/v1/leased/db", {"ttl": "3s"})
+    vault.put("/v1/sys/mounts/pki", {"type": "pki"})
+    vault.put("/v1/pki/root/generate/internal", {"common_name": "ca", "key_type": "ec", "key_bits": 256})
+    vault.put("/v1/pki/roles/web", {"allow_any_name": True, "key_type": "ec", "key_bits": 256, "ttl": "4s"})
+    vault.policy("app", {"leased/*": ["read"], "pki/issue/web": ["update"]})
+    access = block("vault", policies=["app"])
+    issue = '{{ with pkiCert "pki/issue/web" "common_name=web" }}{{ .Cert }}{{ .Key }}{{ end }}'
+    tasks = [
+        recorder(lab, "leased", access, template('{{ (secret "leased/db").LeaseID }}\n')),
+        recorder(lab, "issued", access, template(issue, change_mode="signal")),
+    ]
+    lab.run(job("app", group(*tasks)))
+    [lease] = until(lambda: lines(lab.out / "leased"), "lease")
+    becomes(lambda: lines(lab.out / "issued").count("-----BEGIN EC PRIVATE KEY-----") >= 3, True)
+    same(lines(lab.out / "leased"), [lease])
+    assert vault.put("/v1/sys/leases/lookup", {"lease_id": lease})["data"]["last_renewal"], "it was not renewed"
+    vault.put("/v1/sys/leases/revoke", {"lease_id": lease})
+    becomes(lambda: len(set(lines(lab.out / "leased"))), 2)
 
 
 @scenario
