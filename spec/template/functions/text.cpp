@@ -188,8 +188,8 @@ value repeat(arguments given) {
   const std::string text = given.text(1);
   const std::size_t size = count_of(given[0]) * text.size();
   check_text_size(size);
-  std::string out;
-  while (out.size() < size) out += text;
+  std::string out = text.substr(0, size);
+  while (out.size() < size) out.append(out, 0, size - out.size());
   return out;
 }
 
