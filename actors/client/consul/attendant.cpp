@@ -8,9 +8,7 @@
 #include "actors/client/premises.hpp"
 #include "actors/client/services/hiring.hpp"
 #include "actors/client/services/monitor.hpp"
-#include "drivers/base/kernel_text.hpp"
 #include "drivers/consul/registrar.hpp"
-#include "state/json/codec.hpp"
 
 namespace troupe::client::consul {
 namespace {
@@ -20,8 +18,6 @@ namespace api = drivers::consul;
 
 constexpr duration describe_interval = 15s;
 constexpr duration search_interval = 2s;  // While Consul is missing, or refuses something.
-// The last description, in the client's state folder.
-const std::string memory_file = "consul.json";
 
 duration round_interval(const std::map<std::string, request>& asked) {
   if (asked.empty()) return describe_interval;
@@ -40,6 +36,23 @@ void set_attributes(premises& home, const pb::ConsulSelf::Config& agent) {
     attributes["consul.datacenter"] = agent.datacenter();
     attributes["consul.server"] = agent.server() ? "true" : "false";
     attributes["unique.consul.name"] = agent.node_name();
+  });
+}
+
+// The attributes outlast a restart, so that no system job is stopped for want of them. Once nothing
+// runs here, they would only draw work to a node whose Consul may be gone for good.
+void drop_attributes_if_idle(premises& home) {
+  if (!home.node.load()->attributes().contains("consul.version")) return;
+  for (const auto& id : home.book->ids()) {
+    if (const auto own = home.book->find(id); own && !own->finished()) return;
+  }
+  home.revise_node([](pb::Node& node) {
+    auto& attributes = *node.mutable_attributes();
+    for (auto each = attributes.begin(); each != attributes.end();) {
+      const bool is_consuls =
+          each->first.starts_with("consul.") || each->first.starts_with("unique.consul.");
+      each = is_consuls ? attributes.erase(each) : std::next(each);
+    }
   });
 }
 
@@ -74,6 +87,7 @@ class liaison final : public attendant {
       if (self.now() >= describe_at_) describe(self);
       if (!describing_) self.wake_by(describe_at_);
     }
+    if (!round_trouble_.empty()) self.wait_for({.reason = round_trouble_});
     if (in_round_) return;
     const auto revision = desk_->revision();
     if (revision == 0 && !has_answered_) return;
@@ -100,6 +114,7 @@ class liaison final : public attendant {
     describe_at_ = self.now() + (found ? describe_interval : search_interval);
     has_answered_ |= found || found.error().kind != fault::unavailable;
     if (!found) {
+      if (!has_answered_) drop_attributes_if_idle(home);
       // A node that has no Consul, and was told of none, has nothing to complain of.
       if (has_answered_ || home.configured.agent.consul().has_address()) {
         warn_once(description_trouble_, "cannot ask Consul what it is: " + found.error().message);
@@ -107,17 +122,11 @@ class liaison final : public attendant {
       return;
     }
     description_trouble_.clear();
-    auto text = json::encode(*found);
+    const auto text = found->SerializeAsString();
     if (found->config().version().empty() || text == description_) return;
     description_ = text;
     spdlog::info("Consul {} is at {}", found->config().version(), home.consul.address);
     set_attributes(home, found->config());
-    home.setups.post(memory_file, [&home, text = std::move(text)] {
-      const auto kept = drivers::folder::open(home.configured.state_dir).and_then([&](auto folder) {
-        return folder.replace(memory_file, text, 0600, std::nullopt);
-      });
-      if (!kept) spdlog::warn("{}", kept.error().message);
-    });
   }
 
   void begin_round(post& self) {
@@ -184,22 +193,9 @@ class liaison final : public attendant {
   std::string round_trouble_;
 };
 
-// A node that came back without these would be taken to suit its system jobs no longer.
-void recall_attributes(premises& home) {
-  const bool has_work = std::ranges::any_of(
-      home.book->ids(), [&](const auto& id) { return !home.book->find(id)->finished(); });
-  if (!has_work || !home.consul.agent || !fingerprints(home.configured, "consul")) return;
-  pb::ConsulSelf known;
-  if (json::decode(drivers::read_text(home.configured.state_dir / memory_file), known) &&
-      known.has_config()) {
-    set_attributes(home, known.config());
-  }
-}
-
 }  // namespace
 
-attendant_factory attendants(premises& home, std::shared_ptr<desk> shared_desk) {
-  recall_attributes(home);
+attendant_factory attendants(std::shared_ptr<desk> shared_desk) {
   return [shared_desk = std::move(shared_desk)] { return std::make_unique<liaison>(shared_desk); };
 }
 

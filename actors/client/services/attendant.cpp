@@ -248,7 +248,7 @@ class registrar final : public attendant {
 
 void hire_for_services(const std::shared_ptr<premises>& home) {
   const auto desk = std::make_shared<consul::desk>();
-  home->attendants.hire(home, duty::consul, consul::attendants(*home, desk));
+  home->attendants.hire(home, duty::consul, consul::attendants(desk));
   home->attendants.hire(home, duty::services,
                         [desk] { return std::make_unique<services::registrar>(desk); });
 }
