@@ -8,6 +8,13 @@
 namespace troupe::allocation {
 namespace {
 
+template <class Holder>
+std::uint64_t restarts_in(const Holder& holder) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, task] : holder.task_states()) sum += task.restarts();
+  return sum;
+}
+
 // One decision. The observation is copied only if something changes it.
 class turn {
  public:
@@ -23,9 +30,9 @@ class turn {
 
     auto& next = edit();
     next.set_report_sequence(content.sequence());
+    take_services(content);
     *next.mutable_task_states() = content.task_states();
     if (content.has_network_status()) *next.mutable_network_status() = content.network_status();
-    take_services(content);
     if (state::finished(status) || next.client_status() != pb::CLIENT_UNKNOWN) {
       next.set_client_status(status);
       next.set_client_description(content.client_description());
@@ -78,11 +85,14 @@ class turn {
     return *draft_;
   }
 
-  // An instance with no name was deleted, and stays so for as long as its client reports it.
+  // An instance with no name was deleted, and stays so while its client reports it, or until a task
+  // restarts: the report that lacked it meanwhile may have been overtaken by the next.
   void take_services(const pb::Report& content) {
     std::set<std::string> deleted;
     for (const auto& known : observed().services()) {
-      if (known.service_name().empty()) deleted.insert(known.id());
+      if (known.service_name().empty() && restarts_in(observed()) == restarts_in(content)) {
+        deleted.insert(known.id());
+      }
     }
     *edit().mutable_services() = content.services();
     for (auto& instance : *edit().mutable_services()) {

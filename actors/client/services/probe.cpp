@@ -1,5 +1,8 @@
 #include "actors/client/services/probe.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "actors/client/launch.hpp"
 #include "actors/client/premises.hpp"
 #include "actors/client/services/prober.hpp"
@@ -14,6 +17,9 @@ namespace http = drivers::http;
 using answer = std::function<void(reading)>;
 
 constexpr std::size_t max_output_bytes = 4096;
+// A connection that is kept would hide a server that accepts no more.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> usual_headers{
+    {{"Connection", "close"}, {"Accept", "*/*"}, {"User-Agent", "Troupe health check"}}};
 
 std::string output_of(std::string_view text) {
   return mend_utf8(spec::trim(text.substr(0, max_output_bytes)));
@@ -49,17 +55,20 @@ class http_probe {
       if (!made) return done(failure(made.error()));
       peer_ = std::move(*made);
     }
-    // A connection that is kept would hide a server that accepts no more.
-    http::request asked{.target = check_.http_target(),
-                        .headers = {{"Connection", "close"}},
-                        .body = rules.body(),
-                        .timeout = duration(rules.timeout())};
+    http::request asked{
+        .target = check_.http_target(), .body = rules.body(), .timeout = duration(rules.timeout())};
     if (!rules.method().empty()) asked.method = spec::to_upper(rules.method());
     const auto& fields = rules.header().fields();
     for (const auto& [name, values] : std::map(fields.begin(), fields.end())) {
       for (const auto& value : values.list_value().values()) {
         asked.headers.emplace_back(name, value.string_value());
       }
+    }
+    for (const auto& [name, value] : usual_headers) {
+      const auto is_given = [&name](const auto& one) {
+        return spec::to_lower(one.first) == spec::to_lower(name);
+      };
+      if (std::ranges::none_of(asked.headers, is_given)) asked.headers.emplace_back(name, value);
     }
     peer_->send(std::move(asked), cancel_, [done](const result<http::response>& reply) {
       done(reply ? judge(*reply) : failure(reply.error()));

@@ -118,6 +118,8 @@ def lookups_choose_filter_and_page(lab: Lab) -> None:
     lab.cli("service", "delete", "site", other["ID"], code=1)
     lab.cli("alloc", "signal", "-s", "SIGCONT", other["AllocID"])  # makes its client report again
     stays(lambda: (len(instances(lab)), picks("a")), (4, chosen), 1)
+    lab.cli("alloc", "restart", other["AllocID"])
+    becomes(lambda: len(instances(lab)), 5)
 
 
 @scenario
