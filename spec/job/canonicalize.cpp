@@ -176,7 +176,6 @@ void canonicalize(const pb::Job& job, pb::TaskGroup& group) {
     if (disconnect.reconcile().empty()) disconnect.set_reconcile("best_score");
   }
   canonicalize_services(job, group);
-  if (group.consul().cluster() == "default") group.mutable_consul()->clear_cluster();
   for (pb::Network& network : *group.mutable_networks()) canonicalize(network);
   for (pb::Task& task : *group.mutable_tasks()) canonicalize(group, task);
 }

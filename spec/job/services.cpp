@@ -50,6 +50,18 @@ void canonicalize(const std::string& job, const std::string& group, const std::s
   service.clear_check_restart();
 }
 
+bool is_default(const std::string& name) { return name.empty() || name == "default"; }
+
+// Nomad's servers add such a block to the jobs that they print.
+template <class Holder>
+void drop_default_consul(Holder& holder) {
+  const pb::Consul& consul = holder.consul();
+  if (is_default(consul.namespace_()) && is_default(consul.cluster()) &&
+      is_default(consul.partition())) {
+    holder.clear_consul();
+  }
+}
+
 // Only the node knows what such text will be.
 bool is_interpolated(std::string_view text) { return text.find("${") != std::string_view::npos; }
 
@@ -70,7 +82,7 @@ void check_consul(const pb::Consul& consul, findings& found) {
   for (const auto& [name, value] :
        {std::pair("namespace", &consul.namespace_()), std::pair("cluster", &consul.cluster()),
         std::pair("partition", &consul.partition())}) {
-    found.require(value->empty() || *value == "default",
+    found.require(is_default(*value),
                   R"({} {:?} is not supported: Troupe uses only Consul's "default")", name, *value);
   }
 }
@@ -243,10 +255,12 @@ void choose_service_provider(pb::Job& job, const std::string& provider) {
 }
 
 void canonicalize_services(const pb::Job& job, pb::TaskGroup& group) {
+  drop_default_consul(group);
   for (pb::Service& service : *group.mutable_services()) {
     canonicalize(job.name(), group.name(), "", service);
   }
   for (pb::Task& task : *group.mutable_tasks()) {
+    drop_default_consul(task);
     for (pb::Service& service : *task.mutable_services()) {
       canonicalize(job.name(), group.name(), task.name(), service);
     }

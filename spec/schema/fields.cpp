@@ -55,6 +55,15 @@ bool asks_something(const Message& message, const FieldDescriptor& described) {
   return text != "0" && text != "false";
 }
 
+// An inner block asks for something even when it is empty, as in `connect { sidecar_service {} }`.
+bool holds_a_block(const Message& message, const field& outer) {
+  if (outer.shape != field_shape::block || outer.descriptor->is_repeated()) return false;
+  const Message& block = message.GetReflection()->GetMessage(message, outer.descriptor);
+  return std::ranges::any_of(schema_of(*block.GetDescriptor()).fields, [&](const field& inner) {
+    return inner.shape == field_shape::block && is_set(block, *inner.descriptor);
+  });
+}
+
 void collect_refused(Message& message, std::vector<std::string>& found);
 
 // Puts the name of `block` before what is found inside it.
@@ -76,7 +85,7 @@ void collect_refused(Message& message, std::vector<std::string>& found) {
     const FieldDescriptor* described = each.descriptor;
     if (!each.refused && each.shape != field_shape::block) continue;
     if (!is_set(message, *described)) continue;
-    if (each.refused && asks_something(message, *described)) {
+    if (each.refused && (asks_something(message, *described) || holds_a_block(message, each))) {
       found.emplace_back(each.name);
     } else if (each.refused) {
       reflection.ClearField(&message, described);

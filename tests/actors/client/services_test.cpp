@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(each_mode_leads_where_the_task_listens) {
   BOOST_TEST(places(R"(port: "http" address_mode: "alloc")") == "10.0.0.7:20000");
   BOOST_TEST(places(R"(port: "http" address_mode: "driver" checks {})") ==
              "172.17.0.2:80 10.0.0.7:20000");
-  BOOST_TEST(places(R"(port: "old" address_mode: "driver" checks { port: "81" })") ==
+  BOOST_TEST(places(R"(port: "old" address_mode: "driver" checks { port: "81" task: "main" })") ==
              "172.17.0.2:6379 172.17.0.2:81");
   BOOST_TEST(places(R"(port: "http" address: "db.example" checks {})") ==
              "db.example:20000 db.example:20000");
