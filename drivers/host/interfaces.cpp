@@ -1,7 +1,6 @@
 #include "drivers/host/interfaces.hpp"
 
 #include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/in.h>
 #include <algorithm>
 #include <bit>
@@ -40,8 +39,9 @@ std::vector<templating::interface_address> interface_addresses() {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return found;
   const std::string routed = default_device();
-  std::map<std::string, unsigned> indexes;
+  std::map<std::string, std::size_t> indexes;  // The list starts with each interface, in order.
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    indexes.emplace(entry->ifa_name, indexes.size());
     const auto bytes = bytes_of(entry->ifa_addr);
     if (bytes.empty()) continue;
     auto& made = found.emplace_back(
@@ -52,7 +52,6 @@ std::vector<templating::interface_address> interface_addresses() {
     for (const unsigned char byte : bytes) made.address.bits = made.address.bits << 8U | byte;
     for (const unsigned char byte : bytes_of(entry->ifa_netmask))
       made.prefix += std::popcount(byte);
-    indexes[made.name] = if_nametoindex(entry->ifa_name);
   }
   freeifaddrs(first);
   std::ranges::stable_sort(found, {}, [&](const auto& each) { return indexes[each.name]; });

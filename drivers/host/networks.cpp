@@ -1,4 +1,4 @@
-#include <net/if.h>
+#include <linux/if.h>
 #include <algorithm>
 
 #include "drivers/base/kernel_text.hpp"

@@ -1,4 +1,4 @@
-#include <net/if.h>
+#include <linux/if.h>
 
 #include "spec/config/stages.hpp"
 #include "spec/template/template.hpp"

@@ -149,7 +149,9 @@ class renderer final : rendering {
     }
     if (subject.is(value::kind::map)) {
       spend(subject.entries().size(), 4 * step_cost);
-      const value::map entries = subject.entries();  // The body may change the map.
+      // A copy, as the body may change the map.
+      const std::vector<value::map::value_type> entries(subject.entries().begin(),
+                                                        subject.entries().end());
       for (const auto& [key, item] : entries) {
         if (!turn(key, item)) break;
       }

@@ -157,7 +157,7 @@ const value* value::find(std::string_view name) const {
 }
 
 const value& value::operator[](std::string_view name) const {
-  static const value none;
+  static const value none{};
   const value* found = find(name);
   return found != nullptr ? *found : none;
 }

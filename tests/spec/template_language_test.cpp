@@ -1,5 +1,5 @@
 // Go's template language, address templates and `template` blocks.
-#include <net/if.h>
+#include <linux/if.h>
 
 #include "spec/template/env_file.hpp"
 #include "tests/spec/configs.hpp"

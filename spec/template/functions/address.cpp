@@ -1,5 +1,5 @@
 // go-sockaddr's functions, which pick among a machine's addresses.
-#include <net/if.h>
+#include <linux/if.h>
 #include <re2/re2.h>
 #include <algorithm>
 #include <array>

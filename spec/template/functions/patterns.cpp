@@ -56,7 +56,8 @@ class search {
     for (auto at = form.find('$'); at != form.npos; at = form.find('$')) {
       spend(4);
       append_text(out, form.substr(0, at));
-      re2::StringPiece rest(form.substr(at).data(), form.size() - at);
+      form.remove_prefix(at);
+      re2::StringPiece rest(form.data(), form.size());
       std::array<std::string, 3> parts;
       if (!RE2::Consume(&rest, reference, parts.data(), &parts[1], &parts[2]))
         rest.remove_prefix(1);
