@@ -156,10 +156,11 @@ BOOST_AUTO_TEST_CASE(faults_are_named_with_their_block) {
 }
 
 BOOST_AUTO_TEST_CASE(all_faults_come_at_once_and_warnings_do_not_refuse) {
-  BOOST_CHECK_EQUAL((lines{.job = "priority = 101", .task = "template {}", .config = ""}.refusal()),
-                    "group \"app\": task \"main\": template is not supported\n"
-                    "priority is 101, but must be from 1 to 100\n"
-                    "group \"app\": task \"main\": config: raw_exec needs a command, as a string");
+  BOOST_CHECK_EQUAL(
+      (lines{.job = "priority = 101", .task = R"(kind = "a")", .config = ""}.refusal()),
+      "group \"app\": task \"main\": kind is not supported\n"
+      "priority is 101, but must be from 1 to 100\n"
+      "group \"app\": task \"main\": config: raw_exec needs a command, as a string");
   pb::Job job = lines{.group = "network { mbits = 10 }"}.parsed();
   BOOST_CHECK_EQUAL(value_of(admit(job)).at(0), R"(group "app": network: mbits has no effect)");
 }

@@ -4,6 +4,8 @@ import os
 import stat
 from pathlib import Path
 
+from scenarios.isolation import isolated
+
 from harness.checks import becomes, has, lines, same, stays, throughout, until
 from harness.cluster import Agent
 from harness.consul import PORT, Consul
@@ -11,8 +13,6 @@ from harness.docker import Docker, container
 from harness.jobs import IDLE, NO_RETRY, block, constraint, group, job, port, task, update
 from harness.lab import Json, Lab, index, scenario
 from harness.vault import Vault
-
-from scenarios.isolation import isolated
 
 LOOP = "while :; do sleep 0.1; done"
 LEVEL = '{{ with nomadVar "nomad/jobs/conf" }}LEVEL={{ .level }}{{ end }}\n'
@@ -60,7 +60,7 @@ def change_modes(lab: Lab) -> None:
         recorder(lab, "signalled", template(LEVEL, change_mode="signal", change_signal="SIGHUP")),
         recorder(lab, "scripted", template(LEVEL, script, change_mode="script")),
         recorder(lab, "quiet", template(LEVEL, change_mode="noop")),
-        recorder(lab, "once", template(LEVEL, once=True)) if lab.cli_binary == lab.binary else "",
+        recorder(lab, "once", template(LEVEL, once=True)),
         task(
             f"echo LEVEL=$LEVEL >> {lab.out}/restarted; {IDLE}",
             block("env", LEVEL="outranked"),
@@ -85,8 +85,7 @@ def change_modes(lab: Lab) -> None:
     becomes(lambda: lab.cat(alloc, "quiet/local/conf"), "LEVEL=debug\n")
     becomes(lambda: [lab.task_state(alloc, name)["Restarts"] for name in (*followers, "quiet")], [0, 0, 1, 0])
     same(lines(lab.out / "quiet"), ["LEVEL=info"])
-    if lab.cli_binary == lab.binary:
-        same(lab.cat(alloc, "once/local/conf"), "LEVEL=info\n")
+    same(lab.cat(alloc, "once/local/conf"), "LEVEL=info\n")
     becomes(lambda: lab.states("fragile"), ["failed"])
     has(events(lab, placed(lab, "fragile")), "failed to run script /bin/false", "Exit code: 1")
 
@@ -400,9 +399,9 @@ def vault_leases_and_certificates(lab: Lab) -> None:
 
 
 @scenario
-def command_templates(lab: Lab) -> None:
-    """-t sees Go's types: durations, times, and empty lists and maps."""
-    lab.up()
+def command_and_address_templates(lab: Lab) -> None:
+    """An agent binds the address that a template picks, and -t sees Go's types, such as durations and times."""
+    lab.up(top=block("addresses", http='{{ GetAllInterfaces | include "flags" "loopback" | attr "address" }}'))
     lab.run(job("web", group(task())))
     [alloc] = lab.running("web")
     shape = "{{ .ID }} {{ (index .TaskGroups 0).RestartPolicy.Delay }} {{ .Periodic }} {{ .Meta }} {{ .Spreads }}"
