@@ -2,19 +2,11 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "drivers/base/descriptor.hpp"
-#include "drivers/process/flavour.hpp"
+#include "drivers/process/orders.hpp"
 
 namespace troupe::drivers {
-
-struct shim_orders {
-  std::string task;
-  recipe wanted;
-  std::vector<step> steps;
-};
 
 struct shim_input {
   descriptor launch_file;

@@ -11,6 +11,7 @@
 #include "drivers/process/attached_command.hpp"
 #include "drivers/process/cgroups.hpp"
 #include "drivers/process/launch_file.hpp"
+#include "drivers/process/orders.hpp"
 #include "drivers/process/processes.hpp"
 #include "drivers/process/run_file.hpp"
 #include "drivers/process/usage_meter.hpp"
@@ -124,7 +125,7 @@ class process_driver final : public driver {
   void exec(run_id run, launch given, command asked, deadline limit,
             callback<std::shared_ptr<running_command>> done) override {
     with_shim(run, limit, done, [=, this](const auto& shim) {
-      auto orders = command_orders(*shim, given, asked);
+      auto orders = command_orders(*kind_, run.task, given, shim->cgroup, shim->pid, asked.words);
       if (!orders) return done(fail(orders));
       attach_command({.shim_program = settings_.shim,
                       .title = run_file::name_for(run),
@@ -152,52 +153,6 @@ class process_driver final : public driver {
  private:
   using shim_pointer = std::shared_ptr<live_shim>;
 
-  // The steps that a task shares with the commands that are run in it.
-  void add_bounds(shim_orders& orders, const std::string& cgroup) const {
-    if (auto* limits = limits_for(cgroup)) limits->add_steps(orders.steps, cgroup);
-    if (const auto held = orders.wanted.capabilities) {
-      orders.steps.push_back({.kind = shim::action::confine, .number = *held});
-    }
-  }
-
-  result<shim_orders> task_orders(const run_id& run, const launch& given,
-                                  const std::string& cgroup) const {
-    auto wanted = kind_->recipe_for(given);
-    if (!wanted) return fail(wanted);
-    const auto root = kind_->root_for(run.task, given);
-    if (!root) return fail(root);
-    shim_orders orders{.task = run.task, .wanted = std::move(*wanted)};
-    auto& steps = orders.steps;
-    add_bounds(orders, cgroup);
-    if (given.network) {
-      steps.push_back({.kind = shim::action::join_network, .source = given.network->handle});
-    }
-    if (const unsigned kinds = orders.wanted.namespaces & ~CLONE_NEWPID; kinds != 0) {
-      steps.push_back({.kind = shim::action::unshare, .number = kinds});
-    }
-    if ((orders.wanted.namespaces & CLONE_NEWUTS) != 0) {
-      steps.push_back({.kind = shim::action::name_host, .text = given.network->hostname});
-    }
-    steps.insert(steps.end(), root->begin(), root->end());
-    return orders;
-  }
-
-  result<shim_orders> command_orders(const live_shim& shim, const launch& given,
-                                     const command& asked) const {
-    if (asked.words.empty()) return fail(fault::invalid, "the command is empty");
-    auto wanted = kind_->recipe_for(given);
-    if (!wanted) return fail(wanted);
-    shim_orders orders{.task = shim.run.task, .wanted = std::move(*wanted)};
-    orders.wanted.words = asked.words;
-    add_bounds(orders, shim.cgroup);
-    unsigned kinds = shares_network(shim.pid) ? 0 : CLONE_NEWNET;
-    if (isolates() != isolation::none) {
-      kinds = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET | CLONE_NEWPID;
-    }
-    orders.steps.push_back({.kind = shim::action::join_task, .number = kinds});
-    return orders;
-  }
-
   cgroups* limits_for(const std::string& cgroup) const {
     return cgroup.empty() ? nullptr : kind_->limits();
   }
@@ -213,7 +168,7 @@ class process_driver final : public driver {
     auto* limits = kind_->limits();
     const auto name = run_file::name_for(run);
     const auto cgroup = limits != nullptr ? limits->name_for(name, given.granted) : "";
-    auto orders = task_orders(run, given, cgroup);
+    auto orders = task_orders(*kind_, run.task, given, cgroup);
     if (!orders) return fail(orders);
     const auto input = prepare_input(*orders, given);
     if (!input) return fail(input);
