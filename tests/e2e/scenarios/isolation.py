@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from scenarios.networks import keep_leases_private, network
+
 from harness import cgroups
 from harness.checks import becomes, has, lines, same, until
 from harness.cluster import Agent
@@ -82,6 +84,18 @@ def hooks_signals_and_logs(lab: Lab) -> None:
     assert times["main"]["Terminated"]["Time"] - times["boss"]["Terminated"]["Time"] >= 800_000_000
     logs = [f["Name"] for f in lab.get(f"/v1/client/fs/ls/{alloc['ID']}?path=alloc/logs")]
     same([name for name in logs if name.startswith("first.stdout")], ["first.stdout.2", "first.stdout.3"])
+
+
+@scenario
+def bridge_and_templates(lab: Lab) -> None:
+    """An exec task is on its group's bridge, with its `dns` and with templates in /etc and /secrets."""
+    keep_leases_private()
+    lab.up()
+    script = "grep nameserver /etc/resolv.conf; cat /etc/app.d/a /secrets/a; hostname -I | cut -d. -f1,2"
+    files = [block("template", data="rendered\n", destination=place) for place in ("/etc/app.d/a", "secrets/a")]
+    bridge = network("bridge", block("dns", servers=["10.9.8.7"]))
+    lab.run(job("near", group(bridge, isolated(script, *files), NO_RETRY), type="batch"))
+    same(stdout(lab, ended(lab, "near")), ["nameserver 10.9.8.7", "rendered", "rendered", "172.26"])
 
 
 @scenario
