@@ -47,7 +47,7 @@ constexpr std::array columns{
     column{"RST", "restarts", 5, 64, [](const Actor& of) { return count(of.restarts()); }},
     column{"WAIT", "wait", 6, 56,
            [](const Actor& of) {
-             return line(of.wait().empty() ? "" : span_of(of.waited()), tone::notice);
+             return line(of.wait().empty() ? "" : age_of(of.waited()), tone::notice);
            }},
     column{"", "", 30, 110, [](const Actor& of) { return line(of.wait(), tone::notice); }, true},
 };
@@ -82,6 +82,12 @@ line branches(const Actor& actor, bool can_fold) {
   return text.add(actor.open() ? "▾" : "▸", tone::accent);
 }
 
+// As the CLI has it, which leaves room for the name.
+std::string short_kind(const Actor& actor) {
+  constexpr std::string_view word = "allocation";
+  return actor.kind().starts_with(word) ? "alloc" + actor.kind().substr(word.size()) : actor.kind();
+}
+
 }  // namespace
 
 line column_headings(int width, std::string_view order, bool reverse) {
@@ -98,7 +104,7 @@ line row_of(const Actor& actor, int width, bool selected, bool can_fold) {
   auto name = line(selected ? ">" : (warned ? "!" : " "), tone::bad).add(branches(actor, can_fold));
   // Beneath its supervisor, an actor's kind goes without saying.
   if (actor.kind() != "supervisor" && actor.guide().size() != 2) {
-    name.add(actor.kind() + " ", actor.name().empty() ? tone::plain : tone::faint);
+    name.add(short_kind(actor) + " ", actor.name().empty() ? tone::plain : tone::faint);
   }
   name.add(actor.name(), warned ? tone::bad : (actor.uptime() > 0 ? tone::plain : tone::strong));
   auto text = lay_out(name, width, [&](const column& each) { return each.cell(actor); });

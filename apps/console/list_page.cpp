@@ -182,9 +182,8 @@ bool list_page::fold(key pressed) {
   const bool closes = pressed == keys::left || pressed == 'h';
   const auto* selected = row(view_.cursor);
   if (!is_tree() || selected == nullptr || !(opens || closes || pressed == ' ')) return false;
-  const bool can_fold = !is_narrowed() && shape_ == form::tree && selected->has_children() &&
-                        !selected->guide().empty();
-  if (can_fold && (selected->open() ? !opens : !closes)) {
+  const bool is_branch = selected->has_children() && !selected->guide().empty();
+  if (can_fold() && is_branch && (selected->open() ? !opens : !closes)) {
     if (std::erase(open_, selected->path()) == 0) open_.push_back(selected->path());
     if (open_.size() > most_open) open_.erase(open_.begin());
     held_->mutable_rows(view_.cursor - static_cast<int>(held_->offset()))
@@ -201,7 +200,7 @@ bool list_page::fold(key pressed) {
 }
 
 line list_page::heading() const {
-  if (!held_) return line(root_);
+  if (!held_) return line(root_.substr(0, std::string_view("client/01234567").size()));
   return line(fmt::format("{} · {} actors", title_of(held_->root()), grouped(held_->actors())));
 }
 
@@ -253,7 +252,7 @@ lines list_page::draw(extent room) {
       all.emplace_back(" …", tone::faint);
       continue;
     }
-    all.push_back(row_of(*actor, room.columns, at == view_.cursor, shape_ == form::tree));
+    all.push_back(row_of(*actor, room.columns, at == view_.cursor, can_fold()));
     if (per_row == 2) all.emplace_back("     " + doing(*actor), tone::bad);
   }
   return all;
@@ -266,7 +265,7 @@ line list_page::footing() const {
     text.add(" " + title_of(*selected) + " ", tone::strong);
     text.add(doing(*selected), selected->warnings().empty() ? tone::plain : tone::bad);
   }
-  return text.add(view_.position().width() > 0 ? " ·" : "", tone::faint).add(view_.position());
+  return text;
 }
 
 hints list_page::keys() const {

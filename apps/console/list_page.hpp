@@ -25,6 +25,7 @@ class list_page final : public page {
   line heading() const override;
   lines draw(extent room) override;
   line footing() const override;
+  line position() const override { return view_.position(); }
   hints keys() const override;
   bool press(key pressed) override;
   std::optional<choice> chosen() const override;
@@ -36,6 +37,7 @@ class list_page final : public page {
   bool is_narrowed() const {
     return !search_.empty() || !kind_.empty() || !job_.empty() || waiting_;
   }
+  bool can_fold() const { return shape_ == form::tree && !is_narrowed(); }
   // Null if it is not held.
   const pb::Actor* row(int index) const;
   bool type(key pressed);

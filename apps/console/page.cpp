@@ -31,7 +31,7 @@ void scroller::settle() {
 
 line scroller::position() const {
   if (total <= height) return {};
-  return line(fmt::format(" {}-{} of {}", grouped(top + 1), grouped(top + height), grouped(total)),
+  return line(fmt::format(" {}-{} of {} ", grouped(top + 1), grouped(top + height), grouped(total)),
               tone::faint);
 }
 

@@ -50,6 +50,7 @@ class page {
   virtual lines draw(extent room) = 0;
   // One line about what is selected.
   virtual line footing() const { return {}; }
+  virtual line position() const = 0;
   virtual hints keys() const = 0;
   // False if the key means nothing here.
   virtual bool press(key pressed) = 0;

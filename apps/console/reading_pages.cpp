@@ -22,7 +22,7 @@ class reading_page : public page {
     all.erase(all.begin(), all.begin() + view_.top);
     return all;
   }
-  line footing() const final { return view_.position(); }
+  line position() const final { return view_.position(); }
   bool press(key pressed) final { return view_.press(pressed, true); }
 
  protected:
@@ -68,8 +68,7 @@ class actor_page final : public reading_page {
   line heading() const override { return line(shown_.title); }
   std::optional<choice> chosen() const override { return shown_; }
   hints keys() const override {
-    return {{"w", "why"},    {"t", "trace"},    {"J", "job"},     {"N", "node"},
-            {"P", "parent"}, {"C", "children"}, {"r", "restart"}, {"esc", "back"}};
+    return {{"w", "why"}, {"t", "trace"}, {"r", "restart"}, {"esc", "back"}};
   }
   std::optional<request> wanted() const override {
     return request{"/actor", {{"path", shown_.path}, {"retired", "true"}}};

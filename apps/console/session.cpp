@@ -78,11 +78,11 @@ void session::press(key pressed) {
     ended_ = true;
   } else if (pressed == 'p') {
     paused_ = !paused_;
-  } else if (pressed == '?' && top().wanted() == std::nullopt && !top().chosen()) {
-    press(keys::escape);  // It is the help that shows.
-  } else if (pressed == '?') {
+  } else if (pressed == '?' && help_.expired()) {
     push(make_help_page());
-  } else if ((pressed == keys::escape || pressed == keys::erase) && stack_.size() > 1) {
+    help_ = stack_.back().shown;
+  } else if (pressed == '?' || pressed == keys::escape || pressed == keys::erase) {
+    if (stack_.size() == 1) return;
     stack_.pop_back();
     asked_.reset();
     trouble_.clear();
@@ -96,11 +96,14 @@ bool session::change_view(key pressed) {
   const auto shape = static_cast<form>(pressed - '1');
   if (top_list() != nullptr && top_list()->shape() == shape) return true;
   if (shape == form::agents) {
+    if (!help_.expired()) stack_.pop_back();
     push(std::make_shared<list_page>("leader", shape));
     return true;
   }
   while (top_list() == nullptr || top_list()->shape() == form::agents) stack_.pop_back();
   if (top_list()->shape() != shape) top_list()->change_to(shape);
+  asked_.reset();
+  trouble_.clear();
   return true;
 }
 
@@ -222,14 +225,14 @@ line session::title_bar(int columns) const {
   return bar;
 }
 
-line session::status_line(instant now) const {
+line session::announcement(instant now) const {
   if (to_restart_) return line(" Restart " + to_restart_->title + "? [y/N]", tone::notice);
   if (notice_.width() > 0) return notice_;
   if (!trouble_.empty()) return line(" " + trouble_.substr(0, trouble_.find('\n')), tone::bad);
   if (asked_ && answered_ < sent_ && now - asked_at_ >= slow_answer) {
     return line(" No answer for " + span_of((now - asked_at_).count()), tone::bad);
   }
-  return top().footing();
+  return {};
 }
 
 line session::hint_line(int columns) const {
@@ -252,11 +255,15 @@ line session::hint_line(int columns) const {
 }
 
 lines session::draw(extent screen, instant now) {
-  const int rows = std::max(screen.rows - 3, 0);
+  auto status = announcement(now).wrapped(screen.columns, 1);
+  const int rows = std::max(screen.rows - 2 - static_cast<int>(status.size()), 0);
   auto all = top().draw({screen.columns, rows});
   all.resize(rows);
   all.insert(all.begin(), title_bar(screen.columns));
-  all.push_back(status_line(now));
+  if (status.front().width() == 0) {
+    status.front() = top().footing().end_with(top().position(), screen.columns);
+  }
+  all.insert(all.end(), status.begin(), status.end());
   all.push_back(hint_line(screen.columns));
   all.resize(std::max(screen.rows, 0));
   for (auto& each : all) each.fit(screen.columns);

@@ -52,12 +52,14 @@ class session {
   void say(const std::string& text, tone look) { notice_ = line(" " + text, look); }
 
   line title_bar(int columns) const;
-  line status_line(instant now) const;
+  // Empty unless the session has something to say in place of the page.
+  line announcement(instant now) const;
   line hint_line(int columns) const;
 
   courier& agent_;
   const bool read_only_;
   std::vector<layer> stack_;
+  std::weak_ptr<page> help_;  // It is on top, while it lasts.
   bool ended_ = false;
   bool paused_ = false;
   std::uint64_t presses_ = 0;

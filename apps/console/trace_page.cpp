@@ -110,7 +110,7 @@ line trace_page::footing() const {
   text.add(fmt::format(" · {} step{}{}", grouped(nodes_.size()), nodes_.size() == 1 ? "" : "s",
                        shows_all_ ? "" : ", showing those that change something"),
            tone::faint);
-  return text.add(view_.position().width() > 0 ? " ·" : "", tone::faint).add(view_.position());
+  return text;
 }
 
 hints trace_page::keys() const {

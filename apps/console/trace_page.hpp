@@ -18,6 +18,7 @@ class trace_page final : public page {
   line heading() const override { return line("trace of " + subject_.title); }
   lines draw(extent room) override;
   line footing() const override;
+  line position() const override { return view_.position(); }
   hints keys() const override;
   bool press(key pressed) override;
   std::optional<choice> chosen() const override;

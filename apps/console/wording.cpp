@@ -23,6 +23,11 @@ std::string span_of(std::int64_t nanos) {
   return fmt::format("{}d", seconds / 86'400);
 }
 
+std::string age_of(std::int64_t nanos) {
+  const auto seconds = nanos / 1'000'000'000;
+  return seconds < 10 ? fmt::format("{}s", seconds) : span_of(nanos);
+}
+
 std::string amount(double number) {
   std::string_view unit;
   for (const auto* larger : {"k", "M", "G", "T"}) {
@@ -52,7 +57,7 @@ std::string root_of(const std::string& path) {
 std::string doing(const pb::Actor& actor) {
   if (!actor.warnings().empty()) return actor.warnings(0);
   if (!actor.wait().empty()) {
-    return fmt::format("has waited {} {}", span_of(actor.waited()), actor.wait());
+    return fmt::format("has waited {} {}", age_of(actor.waited()), actor.wait());
   }
   if (actor.state() == "retired") return "has no actor: it has finished or is at rest";
   if (actor.uptime() == 0) return "has handled " + grouped(actor.messages()) + " messages in all";
@@ -68,7 +73,7 @@ std::vector<std::pair<std::string, std::string>> facts_of(const pb::Actor& actor
   if (actor.state() == "retired") return facts;
   const bool is_up = actor.uptime() > 0;
   if (!actor.wait().empty()) {
-    add("Waits", fmt::format("{}, since {} ago", actor.wait(), span_of(actor.waited())));
+    add("Waits", fmt::format("{} ({} so far)", actor.wait(), age_of(actor.waited())));
   }
   if (!actor.handling().empty()) {
     add("Now",

@@ -13,6 +13,8 @@ namespace troupe::console {
 
 // Each is at most five characters: "12ms", "3m05s", "1.2k".
 std::string span_of(std::int64_t nanos);
+// For a wait, whose start is known only to the second.
+std::string age_of(std::int64_t nanos);
 std::string amount(double number);
 // Such as "100,000".
 std::string grouped(std::uint64_t number);

@@ -30,7 +30,7 @@ std::string actor_table(const std::vector<pb::Actor>& actors) {
   for (const auto& each : actors) {
     lines.push_back({each.path(), each.name(), each.state(), each.mailbox(),
                      console::amount(each.rate()) + "/s", span_of(each.busy()), each.restarts(),
-                     each.wait().empty() ? "" : span_of(each.waited()), each.wait()});
+                     each.wait().empty() ? "" : console::age_of(each.waited()), each.wait()});
     for (const auto& warning : each.warnings()) {
       warnings += printable(fmt::format("{} {}", title_of(each), warning)) + '\n';
     }

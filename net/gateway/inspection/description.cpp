@@ -76,7 +76,8 @@ pb::Actor describe_group(const scope& actors, const address& where) {
   shown.set_id(where.is_root() ? actors.root.substr(actors.root.find('/') + 1)
                                : actors.kind_of(where));
   shown.set_name(where.is_root() ? actors.name_of(where) : shown.id() + 's');
-  shown.set_state(fmt::format("{} actor{}", count, count == 1 ? "" : "s"));
+  shown.set_state(count >= 100'000 ? fmt::format("{}k actors", count / 1000)
+                                   : fmt::format("{} actor{}", count, count == 1 ? "" : "s"));
   shown.set_has_children(count > 0);
   return shown;
 }

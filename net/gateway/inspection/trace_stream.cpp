@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t usual_limit = 10'000;
 constexpr std::uint64_t highest_limit = 1'000'000;
 constexpr std::size_t most_unsent = 10'000;
-// By then the records that a step wrote, and with them their names, can be read.
+// Steps are held this long. By then the records that one wrote, and with them their names, can be
+// read.
 constexpr duration batch_interval = 50ms;
 constexpr duration longest_silence = 1s;
 constexpr duration longest_write = 30s;
@@ -34,6 +35,15 @@ struct backlog {
     if (overflowed) return;
     --left;
     steps.push_back(step);
+  }
+
+  // Call it with the lock held.
+  std::vector<runtime::trace_step> take_until(instant latest) {
+    const auto young =
+        std::ranges::find_if(steps, [&](const auto& step) { return step.at > latest; });
+    std::vector taken(std::make_move_iterator(steps.begin()), std::make_move_iterator(young));
+    steps.erase(steps.begin(), young);
+    return taken;
   }
 };
 
@@ -70,16 +80,17 @@ struct pump {
 
   void operator()(call& asked) const {
     if (queue->reader_gone) return;
-    const auto quiet = asked.agent.timers->now() - written_at;
+    const auto now = asked.agent.timers->now();
+    const auto quiet = now - written_at;
     if (queue->writing) {
       if (quiet < longest_write) return asked.after(batch_interval, *this);
       return spdlog::warn("a trace of {:?} is cut off: its reader has stopped", asked.text("path"));
     }
     std::unique_lock lock(queue->mutex);
-    const auto steps = std::exchange(queue->steps, {});
     std::string_view end;
     if (queue->left == 0) end = "it has reached its limit of steps";
     if (queue->overflowed) end = "its reader could not keep up";
+    const auto steps = queue->take_until(end.empty() ? now - batch_interval : instant::max());
     lock.unlock();
     if (steps.empty() && end.empty() && quiet < longest_silence) {
       return asked.after(batch_interval, *this);
@@ -91,7 +102,7 @@ struct pump {
     if (!end.empty()) return finish(asked, lines, end);
     queue->writing = true;
     asked.out->write(std::move(lines), [shared = queue] { shared->writing = false; });
-    asked.after(batch_interval, pump{queue, following, asked.agent.timers->now()});
+    asked.after(batch_interval, pump{queue, following, now});
   }
 
   static void finish(call& asked, const std::string& lines, std::string_view end) {
