@@ -23,7 +23,7 @@ std::string sentence(const state::fact& fact, const pb::Placement& record) {
   if (record.desired_status() == pb::DESIRED_RUN) return "updated " + name;
   const auto before = fact.before<pb::Placement>();
   if (before && before->desired_status() == record.desired_status()) return {};
-  return fmt::format("stopped {}: {}", name, record.desired_description());
+  return fmt::format("stopped {}: {}", state::name_of(record), record.desired_description());
 }
 
 std::string sentence(const state::fact& /*fact*/, const pb::Evaluation& record) {

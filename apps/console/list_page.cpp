@@ -17,6 +17,7 @@ constexpr std::array orders{"rate", "busy", "restarts", "wait", "path", "mailbox
 constexpr int spare_rows = 60;
 constexpr int most_rows = 1000;
 constexpr std::size_t most_open = 80;
+constexpr std::size_t longest_with_title = 40;  // The selected row has the title too.
 constexpr std::size_t longest_search = 200;
 
 }  // namespace
@@ -262,8 +263,9 @@ line list_page::footing() const {
   const auto* selected = row(view_.cursor);
   line text;
   if (selected != nullptr) {
-    text.add(" " + title_of(*selected) + " ", tone::strong);
-    text.add(doing(*selected), selected->warnings().empty() ? tone::plain : tone::bad);
+    const auto news = doing(*selected);
+    text.add(" ").add(news.size() > longest_with_title ? "It" : title_of(*selected), tone::strong);
+    text.add(" ").add(news, selected->warnings().empty() ? tone::plain : tone::bad);
   }
   return text;
 }

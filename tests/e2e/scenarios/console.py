@@ -214,7 +214,9 @@ def watchers_are_bounded(lab: Lab) -> None:
     readers[0][0].close()
     until(lambda: watch()[1] == b"200", "free place")
     lab.api.stop(signal.SIGTERM)
-    same((lab.api.process.returncode, [line for line in lines(lab.api.folder / "agent.log") if "ERROR" in line]), (0, []))
+    same(
+        (lab.api.process.returncode, [line for line in lines(lab.api.folder / "agent.log") if "ERROR" in line]), (0, [])
+    )
 
 
 @scenario
@@ -223,13 +225,12 @@ def slow_watcher_is_cut_off(lab: Lab) -> None:
     # This network's own setting, so that the kernel does not take the backlog itself.
     Path("/proc/sys/net/ipv4/tcp_wmem").write_text("4096 4096 4096")
     lab.up(0)
-    lab.spawn("node", "simulate", f"-servers={lab.api.rpc}", "-count=40")
+    lab.spawn("node", "simulate", f"-servers={lab.api.rpc}", "-count=60")
     reader = socket.socket()
     reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     reader.connect(("127.0.0.1", lab.api.port))
     reader.sendall(b"GET /v1/actor/trace?path=leader&limit=1000000 HTTP/1.0\r\n\r\n")
-    lab.run(job("many", group(task(cpu=20, memory=32), count=4000), NO_DEPLOYMENT))
-    becomes(lambda: lab.counts("many"), {"Running": 4000}, 25)
-    print(lab.get("/v1/actor?path=leader")["Messages"])
+    lab.run(job("many", group(task(cpu=20, memory=32), count=6000), NO_DEPLOYMENT))
+    becomes(lambda: lab.counts("many"), {"Running": 6000}, 25)
     reader.settimeout(60)
     same(reader.makefile().read().splitlines()[-1], '{"End":"its reader could not keep up"}')
