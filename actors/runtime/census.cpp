@@ -6,7 +6,7 @@
 namespace troupe::runtime {
 namespace {
 
-// The lock is let go after this many, so that senders wait for microseconds at most.
+// The lock is let go after this many, so that senders wait a fraction of a millisecond.
 constexpr std::size_t buckets_at_a_time = 256;
 
 }  // namespace
