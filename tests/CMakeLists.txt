@@ -1,4 +1,6 @@
 troupe_precompile(troupe_test_main support/main.cpp <boost/test/unit_test.hpp>)
+# Optimising the suites' own code would take far longer than running it.
+target_compile_options(troupe_test_main PUBLIC -O0)
 
 # troupe_suite(NAME FOLDER library...): the program test_NAME, from the tests beneath FOLDER.
 function(troupe_suite name folder)
