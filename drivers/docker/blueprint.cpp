@@ -73,7 +73,7 @@ void add_logging(const site& home, const task_plan& plan, api::HostConfig::Log& 
   *log.mutable_config() = asked.config();
   if (log.type() != "json-file" || !asked.config().empty()) return;
   // The engine's own copy need only last while the client is away.
-  (*log.mutable_config())["max-size"] = fmt::format("{}m", limits.bytes / megabyte);
+  (*log.mutable_config())["max-size"] = std::string("10m");
   if (!home.is_podman()) (*log.mutable_config())["max-file"] = std::string("2");
 }
 

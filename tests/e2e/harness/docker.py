@@ -154,7 +154,15 @@ class Podman(Engine):
 
     def __init__(self, lab: Lab) -> None:
         options = [f"--root={lab.folder}/podman/data", "--cgroup-manager=cgroupfs", "--events-backend=file"]
-        command = ["podman", "--remote=false", *options, "system", "service", "--time=0", f"unix://{lab.folder}/podman.sock"]
+        command = [
+            "podman",
+            "--remote=false",
+            *options,
+            "system",
+            "service",
+            "--time=0",
+            f"unix://{lab.folder}/podman.sock",
+        ]
         super().__init__(lab, "podman", command, ["/run", "/dev/shm", "/var/lib/cni", "/var/lib/containers"])
 
     def kill(self) -> None:
