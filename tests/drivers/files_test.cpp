@@ -170,7 +170,7 @@ BOOST_AUTO_TEST_CASE(unpacking_refuses_what_is_cut_short_too_large_or_led_out) {
   write("a/alloc/data/big", std::string(200'000, 'x'));
   const auto tar = packed();
   BOOST_TEST(fails_with(fault::unavailable, unpack(tar.substr(0, 100'000))));
-  BOOST_TEST(fails_with(fault::invalid, unpack(tar, 100'000)));
+  BOOST_TEST(fails_with(fault::overloaded, unpack(tar, 100'000)));
 
   fs::remove_all(path / "b/alloc/data");
   fs::create_directory(path / "target");
