@@ -309,7 +309,6 @@ result<std::unique_ptr<client>> client::open(runtime::system& system, settings c
                                              disk_source* disks,
                                              std::shared_ptr<drivers::http::peer> servers,
                                              services::prober* probes) {
-  if (const auto checked = check_options(configured); !checked) return fail(checked);
   // Tasks of any user must reach their own folders, without seeing the names of others.
   const auto made = make_folder(configured.alloc_dir, 0711)
                         .and_then([&] { return make_folder(configured.state_dir, 0700); })

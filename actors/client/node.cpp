@@ -51,18 +51,6 @@ bool is_meta_key(std::string_view key) {
 
 }  // namespace
 
-result<> check_options(const settings& configured) {
-  static const std::set<std::string> honoured{
-      "driver.allowlist", "driver.denylist",      "driver.raw_exec.enable", "env.denylist",
-      "user.denylist",    "user.checked_drivers", "fingerprint.allowlist",  "fingerprint.denylist"};
-  for (const auto& [name, value] : configured.options) {
-    if (!honoured.contains(modern_name(name)) && !name.starts_with("docker.")) {
-      return fail(fault::invalid, "the client option \"{}\" is not supported", name);
-    }
-  }
-  return {};
-}
-
 bool is_enabled(const settings& configured, const std::string& driver) {
   if (!is_allowed(configured, "driver", driver)) return false;
   if (driver == "podman") {

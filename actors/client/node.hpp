@@ -12,8 +12,6 @@
 
 namespace troupe::client {
 
-// Refuses, by name, an option that the client cannot honour.
-result<> check_options(const settings& configured);
 bool is_enabled(const settings& configured, const std::string& driver);
 bool fingerprints(const settings& configured, const std::string& subject);
 drivers::task_policy task_policy_of(const settings& configured);

@@ -73,6 +73,24 @@ void check_host_networks(const pb::AgentConfig::Client& client, findings& found)
   }
 }
 
+// The docker.* options are checked with that driver's plugin.
+void check_options(const pb::AgentConfig::Client& client, findings& found) {
+  constexpr std::string_view honoured =
+      "driver.allowlist driver.denylist driver.raw_exec.enable env.denylist user.denylist "
+      "user.checked_drivers fingerprint.allowlist fingerprint.denylist driver.whitelist "
+      "driver.blacklist env.blacklist user.blacklist fingerprint.whitelist fingerprint.blacklist";
+  const findings::within block(found, "options");
+  for (const auto& [name, text] : std::map(client.settings().begin(), client.settings().end())) {
+    if (is_one_of(name, honoured) || name.starts_with("docker.")) continue;
+    // Nomad reads such a switch only for raw_exec, but configs often have others.
+    if (name.starts_with("driver.") && name.ends_with(".enable")) {
+      found.warn("{:?} has no effect: driver.allowlist and driver.denylist choose drivers", name);
+    } else {
+      found.error("{:?} is not supported{}", name, suggestion(name, words(honoured)));
+    }
+  }
+}
+
 void check_client(const pb::AgentConfig& config, findings& found) {
   const findings::within block(found, "client");
   const pb::AgentConfig::Client& client = config.client();
@@ -97,6 +115,7 @@ void check_client(const pb::AgentConfig& config, findings& found) {
   check_ranges("reserved.cores", client.reserved().cores(), found);
   check_ranges("reserved.reserved_ports", client.reserved().reserved_ports(), found);
   check_host_networks(client, found);
+  check_options(client, found);
   found.require(
       client.bridge_network_subnet().empty() || parse_network(client.bridge_network_subnet()),
       R"(bridge_network_subnet is not a network such as "172.26.64.0/20")");

@@ -37,6 +37,16 @@ bool asks_something(const hcl::value& given) {
   return !text.empty() && text != "0" && text != "false";
 }
 
+// Configs that tools write spell out every default.
+bool is_nomads_default(std::string_view name, const hcl::value& given) {
+  if (name == "job_max_priority") return given.to_number() == 100;
+  if (name == "job_default_priority") return given.to_number() == 50;
+  if (name != "enabled_schedulers") return false;
+  return std::ranges::all_of(words("service batch system sysbatch"), [&](std::string_view type) {
+    return std::ranges::count(given.items(), hcl::value(type)) > 0;
+  });
+}
+
 // The keys that agent.proto lists beside its fields.
 hcl::extra_keys listed_keys(std::vector<std::string>& unused) {
   const auto names = [](const Descriptor& /*type*/, const FieldDescriptor* holder) {
@@ -50,24 +60,14 @@ hcl::extra_keys listed_keys(std::vector<std::string>& unused) {
     std::string name =
         at_top ? std::string(given.name) : fmt::format("{}.{}", given.holder->name(), given.name);
     if (is_one_of(given.name, given.holder->options().GetExtension(pb::refused_keys))) {
-      if (asks_something(given.content)) hcl::reject({}, "{} is not supported", name);
+      if (asks_something(given.content) && !is_nomads_default(given.name, given.content)) {
+        hcl::reject({}, "{} is not supported", name);
+      }
     } else if (std::ranges::find(unused, name) == unused.end()) {
       unused.push_back(std::move(name));
     }
   };
   return {names, accept};
-}
-
-// Single values are replaced, lists are appended to, and maps are merged.
-void merge(const pb::AgentConfig& later, pb::AgentConfig& into) {
-  const bool is_server = into.server().enabled();
-  const bool is_client = into.client().enabled();
-  if (later.server().has_default_scheduler_config())
-    into.mutable_server()->clear_default_scheduler_config();
-  into.MergeFrom(later);
-  // As in Nomad, what one file turns on no other turns off.
-  if (is_server) into.mutable_server()->set_enabled(true);
-  if (is_client) into.mutable_client()->set_enabled(true);
 }
 
 class config_reader {
@@ -110,8 +110,9 @@ class config_reader {
     pb::AgentConfig config;
     const hcl::body content = hcl::parse_body(file, hcl::dialect::hcl1, problems_);
     hcl::add_parts(content, values, outline_);
-    hcl::decode_body(content, config, pb::AgentFile::descriptor()->field(0), values,
-                     {.style = hcl::dialect::hcl1, .extras = listed_keys(unused_)});
+    hcl::decode_body(
+        content, config, pb::AgentFile::descriptor()->field(0), values,
+        {.style = hcl::dialect::hcl1, .empty_is_unset = true, .extras = listed_keys(unused_)});
     add(config);
   }
 

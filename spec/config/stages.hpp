@@ -1,10 +1,14 @@
-// The stages of load_agent_config, after the files are merged.
+// The stages of load_agent_config.
 #pragma once
 
 #include "spec/config/load.hpp"
 #include "spec/schema/findings.hpp"
 
 namespace troupe::spec {
+
+// Single values are replaced, lists are appended to, and maps are merged. A plugin or host volume
+// replaces that of the same name.
+void merge(pb::AgentConfig later, pb::AgentConfig& into);
 
 void resolve_address_templates(pb::AgentConfig& written, const agent_sources& sources,
                                findings& found);

@@ -62,6 +62,23 @@ BOOST_AUTO_TEST_CASE(files_merge_in_name_order_and_flags_win) {
   BOOST_CHECK_EQUAL(client.drain_on_shutdown().deadline(), 3'600'000'000'000);
 }
 
+BOOST_AUTO_TEST_CASE(empty_values_undo_nothing_and_plugins_are_replaced) {
+  write("b.hcl", R"(datacenter = "", region = ""
+    client { disable_remote_exec = false, memory_total_mb = 0, max_kill_timeout = "" }
+    limits { http_max_conns_per_client = 0 }
+    plugin "raw_exec" { config {} })");
+  const pb::AgentConfig config = value_of(load(a_client + R"(datacenter = "a"
+    client { disable_remote_exec = true, memory_total_mb = 64 }
+    limits { http_max_conns_per_client = 5 }
+    plugin "raw_exec" { config { enabled = true } })"))
+                                     .config;
+  BOOST_CHECK_EQUAL(config.datacenter() + " " + config.region(), "a global");
+  BOOST_CHECK(config.client().disable_remote_exec() && !config.client().raw_exec_enabled());
+  BOOST_CHECK_EQUAL(config.client().memory_total_mb(), 64);
+  BOOST_CHECK_EQUAL(config.client().max_kill_timeout(), 30'000'000'000);
+  BOOST_CHECK_EQUAL(config.limits().http_max_conns_per_client(), 0);
+}
+
 BOOST_AUTO_TEST_CASE(listening_beyond_loopback_must_be_a_choice) {
   for (const char* address :
        {R"(bind_addr = "0.0.0.0")", R"(bind_addr = "::")", R"(addresses { http = "10.0.0.5" })",
@@ -104,6 +121,13 @@ BOOST_AUTO_TEST_CASE(settings_with_no_meaning_give_one_notice) {
       "server.license_path has no effect in Troupe; telemetry has no effect in Troupe");
 }
 
+BOOST_AUTO_TEST_CASE(nomads_defaults_may_be_spelt_out) {
+  BOOST_CHECK_EQUAL(error_of(load(a_server + a_client + R"(
+    server { job_max_priority = 100, enabled_schedulers = ["service", "batch", "system", "sysbatch"] }
+    client { options { driver.java.enable = "1", "env.blacklist" = "A" } })")),
+                    "no error");
+}
+
 BOOST_AUTO_TEST_CASE(faults_are_named) {
   for (
       const auto& [text, message] : std::initializer_list<std::pair<std::string, const char*>>{
@@ -123,6 +147,8 @@ BOOST_AUTO_TEST_CASE(faults_are_named) {
           {a_server + "log_level = \"loud\"", "log_level"},
           {a_server + "bind_addr = \"box\"", "must be an IP address"},
           {a_server + "http_allowed_hosts = [\"a:1\"]", "with no port"},
+          {a_client + R"(client { options { "user.denylis" = "a" } })",
+           R"(agent.hcl:6:20: error: client: options: "user.denylis" is not supported; did you mean)"},
           {a_client + "client { max_dynamic_port = 10 }", "max_dynamic_port is 10"},
           {a_client + "client { reserved { cores = \"3-1\" } }", "reserved.cores"},
           {a_client + "plugin \"raw_exec\" { config { enabeld = true } }",
