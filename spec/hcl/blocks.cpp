@@ -1,6 +1,7 @@
 #include "spec/hcl/blocks.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "spec/text/words.hpp"
 
@@ -67,6 +68,16 @@ void expand(const block& written, const scope* names, evaluator& values,
   });
 }
 
+// A long ID that a double would round is kept as text, which drivers take for a number too.
+void store_number(const value& given, google::protobuf::Value& into) {
+  const auto rounded = static_cast<double>(given.to_number());
+  if (std::abs(rounded) >= 0x1p53 && value::numeral(fmt::to_string(rounded)) != given) {
+    into.set_string_value(given.to_text());
+  } else {
+    into.set_number_value(rounded);
+  }
+}
+
 void store_value(const value& given, google::protobuf::Value& into) {
   switch (given.type()) {
     case value::kind::null:
@@ -76,7 +87,7 @@ void store_value(const value& given, google::protobuf::Value& into) {
       into.set_bool_value(given.to_bool());
       break;
     case value::kind::numeric:
-      into.set_number_value(static_cast<double>(given.to_number()));
+      store_number(given, into);
       break;
     case value::kind::string:
       into.set_string_value(given.to_text());
@@ -115,8 +126,15 @@ value free_form(const body& content, const scope* names, evaluator& values) {
       values.charge(each.name.size());
       const value found = values.evaluate(each.content, names);
       if (found.is_null()) return;
-      const bool stands_for_block = each.content.type == expression::kind::object;
-      entries[each.name] = stands_for_block ? value(value::list{found}) : found;
+      value& entry = entries[each.name];
+      if (entry.is_sequence() && found.is_sequence()) {  // Only HCL1 may set a name twice.
+        value::list both = entry.items();
+        both.insert(both.end(), found.items().begin(), found.items().end());
+        values.charge(both.size() * step_cost);
+        entry = value(std::move(both));
+        return;
+      }
+      entry = each.content.type == expression::kind::object ? value(value::list{found}) : found;
     });
   }
   std::map<std::string_view, value::list> blocks;

@@ -107,7 +107,7 @@ class decoder {
   }
 
   void report_labels(const block_instance& given) const {
-    if (given.labels.empty()) return;
+    if (given.labels.empty() || (how_->is_loose && given.type == "service")) return;
     problems().report(given.where, fmt::format("{} takes no label", given.type));
   }
 
@@ -130,13 +130,29 @@ class decoder {
   }
 
   [[nodiscard]] std::string text_of(const value& given) const {
-    if (how_->booleans_as_digits && given.type() == value::kind::boolean) {
+    if (how_->is_loose && given.type() == value::kind::boolean) {
       return given.to_bool() ? "1" : "0";
     }
     return given.to_text();
   }
 
-  void put_scalar(Message& message, const field& into, const value& given) const {
+  // HCL1 converts more than HCL2 does.
+  [[nodiscard]] value coerced(const value& given, const field& into) const {
+    const auto type = into.descriptor->cpp_type();
+    if (is_hcl2() || type == FieldDescriptor::CPPTYPE_STRING) return given;
+    const bool is_switch = type == FieldDescriptor::CPPTYPE_BOOL;
+    if (given.type() == value::kind::numeric)
+      return is_switch ? value(given.to_number() != 0) : given;
+    const std::string text = given.to_text();
+    if (is_switch && spec::is_one_of(text, "t T True TRUE f F False FALSE")) {
+      return value(text.front() == 't' || text.front() == 'T');
+    }
+    if (!text.empty() || !how_->is_loose) return given;
+    return is_switch ? value(false) : value::count(0);
+  }
+
+  void put_scalar(Message& message, const field& into, const value& written) const {
+    const value given = coerced(written, into);
     const Reflection& reflection = *message.GetReflection();
     const auto put = [&](auto set, auto add, auto converted) {
       (reflection.*(into.descriptor->is_repeated() ? add : set))(&message, into.descriptor,
@@ -147,9 +163,7 @@ class decoder {
         put(&Reflection::SetString, &Reflection::AddString, text_of(given));
         break;
       case FieldDescriptor::CPPTYPE_BOOL:
-        put(&Reflection::SetBool, &Reflection::AddBool,
-            !is_hcl2() && given.type() == value::kind::numeric ? given.to_number() != 0
-                                                               : given.to_bool());
+        put(&Reflection::SetBool, &Reflection::AddBool, given.to_bool());
         break;
       case FieldDescriptor::CPPTYPE_INT32:
         put(&Reflection::SetInt32, &Reflection::AddInt32, to_bounded<std::int32_t>(given));
@@ -200,7 +214,7 @@ class decoder {
   void set(Message& message, const field& into, const attribute& written,
            const scope* names) const {
     const value given = evaluate(written, names);
-    if (given.is_null()) return;
+    if (given.is_null() || (how_->empty_is_unset && given == value(std::string()))) return;
     if (into.shape == field_shape::text_map) {
       for (const auto& [key, element] : given.entries()) put_text(message, into, key, element);
     } else if (into.shape == field_shape::free_form) {

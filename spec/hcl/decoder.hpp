@@ -27,7 +27,9 @@ struct extra_keys {
 
 struct decoding {
   dialect style = dialect::hcl2;
-  bool booleans_as_digits = false;  // HCL1 job files turn true into "1".
+  // As HCL1 job files are read: true is "1", "" is 0, and a service may have a label.
+  bool is_loose = false;
+  bool empty_is_unset = false;  // For an attribute that is "".
   extra_keys extras;
 };
 

@@ -29,6 +29,11 @@ bool is_text_or_number(const value& given) {
   return given.is_string() || given.type() == value::kind::numeric;
 }
 
+std::size_t width_of(const value& given) {
+  if (given.is_object()) return given.entries().size();
+  return given.is_sequence() ? given.items().size() : 0;
+}
+
 value calculate(std::string_view symbol, number left, number right) {
   if (symbol == "+") return value(left + right);
   if (symbol == "-") return value(left - right);
@@ -234,7 +239,13 @@ value evaluator::evaluate_binary(const expression& node, const scope* names) {
     const value first = evaluate(left, names);
     const value second = evaluate(right, names);
     charge(std::min(first.size(), second.size()));
-    return value((first == second) == (node.name == "=="));
+    // Equal values have equal types, so a list(string) is never [].
+    const auto is_written_out = [](const expression& side) {
+      return side.type == kind::tuple || side.type == kind::object;
+    };
+    const bool types_differ =
+        (first.is_typed() && is_written_out(right)) || (second.is_typed() && is_written_out(left));
+    return value((!types_differ && first == second) == (node.name == "=="));
   }
   const number first = evaluate_as(&value::to_number, left, names);
   return calculate(node.name, first, evaluate_as(&value::to_number, right, names));
@@ -243,10 +254,11 @@ value evaluator::evaluate_binary(const expression& node, const scope* names) {
 value evaluator::evaluate_conditional(const expression& node, const scope* names) {
   const bool holds = evaluate_as(&value::to_bool, node.operands[0], names);
   value chosen = evaluate(node.operands[holds ? 1 : 2], names);
-  if (chosen.type() != value::kind::numeric && chosen.type() != value::kind::boolean) return chosen;
-  // Both results have one type, so a string on the other side makes this a string.
+  if (chosen.is_string() || chosen.is_null()) return chosen;
   const std::optional<value> other = try_to_evaluate(node.operands[holds ? 2 : 1], names);
-  return other && other->is_string() ? value(chosen.to_text()) : chosen;
+  if (!other) return chosen;
+  charge((width_of(chosen) + width_of(*other)) * step_cost);
+  return with_common_type(chosen, *other);
 }
 
 value evaluator::evaluate_object(const expression& node, const scope* names) {

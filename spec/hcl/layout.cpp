@@ -169,6 +169,10 @@ result<std::string> lay_out(std::string_view file_name, std::string_view text) {
     problems.stop_if_failed();
     const std::vector<token> all = tokens_of(written, problems);
     made.text = laid_out(all);
+    // Nomad keeps the space at a file's very end, and -check must agree with it.
+    if (!all.empty()) {
+      made.text.append(written.text.data() + written.text.size() - all.back().text.end(), ' ');
+    }
     if (tokens_of(made, problems) != all) {
       reject({}, "formatting {:?} would join words that stand apart, so it is left alone", name);
     }

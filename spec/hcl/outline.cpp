@@ -188,22 +188,23 @@ class locator {
       const nodes named = parts_named(blocks, words[i]);
       // In mid-sentence, "task" or "server" is a plain word.
       if (named.empty() || (i > 0 && !is_quoted(words[i]) && named.back()->is_block)) continue;
+      // After `name is "value"`, no other value is meant, even if that one was not written here.
+      const bool is_stated =
+          i + 4 < words.size() && words[i + 2] == "is" && is_quoted(words[i + 4]);
+      const auto values = is_stated ? std::span(words).subspan(i + 4, 1) : std::span(words);
       nodes exact;
       std::ranges::copy_if(named, std::back_inserter(exact), [&](const outline* each) {
-        return std::ranges::any_of(words, [&](auto word) { return has_value(*each, word); });
+        return std::ranges::any_of(values, [&](auto word) { return has_value(*each, word); });
       });
-      if (!exact.empty()) return exact;
-      // `name is "value"`, with a value that was not written here.
-      if (i + 4 < words.size() && words[i + 2] == "is" && is_quoted(words[i + 4])) return {};
+      if (is_stated || !exact.empty()) return exact;
       const bool is_certain = are_one(blocks) || is_quoted(words[i]) || named.back()->is_block;
       if (is_certain) return named;
     }
-    const auto quoted = std::ranges::find_if(words, is_quoted);
-    if (quoted == words.end()) return {};
     nodes holding;
     for (const outline* block : blocks) {
       for (const outline& part : block->parts) {
-        if (has_value(part, *quoted)) holding.push_back(&part);
+        const auto is_held = [&](auto word) { return is_quoted(word) && has_value(part, word); };
+        if (std::ranges::any_of(words, is_held)) holding.push_back(&part);
       }
     }
     return holding;

@@ -113,7 +113,7 @@ expression take_call(scanner& input, std::size_t begin, std::string_view name) {
 expression take_primary(scanner& input) {
   const std::size_t begin = input.skip_space();
   if (spec::is_digit(input.peek())) {
-    const value amount(input.take_number());
+    const value amount = input.take_number();
     if (spec::is_letter(input.peek())) {
       input.take_name();
       reject(input.since(begin), "this is not a number; a duration or other text takes quotes");

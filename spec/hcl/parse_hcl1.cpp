@@ -91,27 +91,30 @@ class hcl1_parser {
     if (input_->take_keyword("false")) return value(false);
     if (is_json_ && input_->take_keyword("null")) return {};
     const bool negative = input_->take_here("-");
-    if (!spec::is_digit(input_->peek())) input_->reject_here("a string, number, boolean or list");
-    const number amount = take_magnitude();
-    return value(negative ? -amount : amount);
+    if (!spec::is_digit(input_->peek(input_->peek() == '.' ? 1 : 0))) {
+      input_->reject_here("a string, number, boolean or list");
+    }
+    const value amount = take_magnitude();
+    return negative ? value(-amount.to_number()) : amount;
   }
 
   // 0x10 is 16, and 010 is 8.
-  number take_magnitude() {
+  value take_magnitude() {
     const std::size_t begin = input_->offset();
     if (input_->take_here("0x")) {
       const auto digits =
           input_->advance(input_->rest().find_first_not_of("0123456789abcdefABCDEF"));
-      if (const auto amount = spec::parse_integer<std::uint64_t>(digits, 16)) return *amount;
+      if (const auto amount = spec::parse_integer<std::uint64_t>(digits, 16))
+        return value::count(*amount);
       reject(input_->since(begin), "this is not a hexadecimal number");
     }
-    const number decimal = input_->take_number();
+    const value decimal = input_->take_number();
     const std::string_view digits = input_->since(begin).text();
     if (spec::is_letter(input_->peek()) || input_->peek() == '.') {
       reject(input_->since(begin), "this is not a number; a duration or other text takes quotes");
     }
     const auto octal = spec::parse_integer<std::uint64_t>(digits, 8);
-    return digits.starts_with('0') && octal ? *octal : decimal;
+    return digits.starts_with('0') && octal ? value::count(*octal) : decimal;
   }
 
   value take_list() {

@@ -46,7 +46,8 @@ piece take_sequence(scanner& input) {
   if (taken.type == role::interpolation && taken.content->type == kind::reference) {
     const bool is_bare = !taken.trims_before && !taken.trims_after &&
                          taken.where.text().find('(') == std::string_view::npos;
-    if (is_bare) taken.content->literal = value(taken.where.text());
+    if (is_bare && taken.content->literal.is_null())
+      taken.content->literal = value(taken.where.text());
   }
   return taken;
 }

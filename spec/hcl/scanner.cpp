@@ -1,6 +1,5 @@
 #include "spec/hcl/scanner.hpp"
 
-#include <charconv>
 #include <tuple>
 
 #include "spec/text/utf8.hpp"
@@ -139,7 +138,7 @@ void scanner::reject_here(std::string_view wanted) {
 }
 
 std::string_view scanner::take_digits() {
-  if (!is_digit(peek())) return {};
+  if (!is_digit(peek(peek() == '.' ? 1 : 0))) return {};
   const std::size_t start = offset_;
   const auto skip_digits = [this](std::size_t lead) {
     if (!is_digit(peek(lead))) return;
@@ -152,18 +151,11 @@ std::string_view scanner::take_digits() {
   return since(start).text();
 }
 
-number scanner::take_number() {
+value scanner::take_number() {
   const std::size_t start = offset_;
-  const std::string_view digits = take_digits();
-  if (const auto whole = spec::parse_integer<std::int64_t>(digits)) {
-    return static_cast<number>(*whole);
-  }
-  constexpr number largest = 1e308L;
-  number amount = 0;
-  if (std::from_chars(digits.begin(), digits.end(), amount).ec != std::errc() || amount > largest) {
-    reject(since(start), "this number is out of range");
-  }
-  return amount;
+  const std::optional<value> amount = value::numeral(take_digits());
+  if (!amount) reject(since(start), "this number is out of range");
+  return *amount;
 }
 
 void scanner::take_escape(std::string& into, dialect style) {
@@ -175,6 +167,12 @@ void scanner::take_escape(std::string& into, dialect style) {
   if (simple != std::string_view::npos) {
     into += meanings[simple];
     ++offset_;
+    return;
+  }
+
+  if (const auto octal = code_at(rest(), 3, 8); octal && style == dialect::hcl1) {
+    into += spec::to_utf8(std::u32string(1, *octal));
+    offset_ += 3;
     return;
   }
 

@@ -62,7 +62,7 @@ class scanner {
 
   // A number's text, with any fraction and exponent. Empty if none starts here.
   std::string_view take_digits();
-  number take_number();
+  value take_number();
   // From its backslash. A bad one is reported, and reading goes on.
   void take_escape(std::string& into, dialect style);
 

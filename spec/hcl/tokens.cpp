@@ -55,7 +55,7 @@ class tokenizer {
       input_.advance(input_.rest().find("*/") + 2);
       return kind::comment;
     }
-    if (!input_.take_digits().empty()) return kind::numeral;
+    if (input_.peek() != '.' && !input_.take_digits().empty()) return kind::numeral;
     if (!input_.take_name().empty()) return kind::name;
     for (const std::string_view symbol : {"...", "==", "!=", "<=", ">=", "=>", "&&", "||"}) {
       if (input_.take_here(symbol)) return kind::symbol;

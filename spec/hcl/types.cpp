@@ -13,14 +13,10 @@ bool is_optional(const expression& type) {
   return type.type == kind::call && type.name == "optional" && type.operands.size() == 1;
 }
 
-// The elements of a list(any) or map(any) share a type, so one string makes strings of the rest.
-bool becomes_strings(const value& collection, const expression& element_type) {
-  if (element_type.name != "any") return false;
-  bool has_string = false;
-  collection.for_each([&](const value& /*key*/, const value& element) {
-    has_string = has_string || element.is_string();
-  });
-  return has_string;
+bool has_string(const value& collection) {
+  if (!collection.is_object()) return std::ranges::any_of(collection.items(), &value::is_string);
+  return std::ranges::any_of(collection.entries(),
+                             [](const auto& entry) { return entry.second.is_string(); });
 }
 
 value convert_collection(const value& given, const expression& type) {
@@ -28,7 +24,7 @@ value convert_collection(const value& given, const expression& type) {
   const bool is_map = type.name == "map";
   if (is_map ? !given.is_object() : !given.is_sequence())
     given.reject_as(is_map ? "a map" : "a list");
-  const bool to_strings = becomes_strings(given, element_type);
+  const bool to_strings = element_type.name == "any" && has_string(given);
   value::object entries;
   value::list items;
   std::size_t size = 0;
@@ -42,8 +38,8 @@ value convert_collection(const value& given, const expression& type) {
       items.push_back(std::move(converted));
     }
   });
-  if (is_map) return value(std::move(entries));
-  return type.name == "set" ? value::set_of(std::move(items)) : value(std::move(items));
+  if (is_map) return value(std::move(entries)).typed();
+  return type.name == "set" ? value::set_of(std::move(items)) : value(std::move(items)).typed();
 }
 
 value convert_object(const value& given, const std::vector<expression>& attributes) {
@@ -73,6 +69,33 @@ value convert_tuple(const value& given, const std::vector<expression>& types) {
 }
 
 }  // namespace
+
+value with_common_type(const value& chosen, const value& other) {
+  // Collections of one shape agree element by element. Any others become lists or maps.
+  if (chosen.type() == value::kind::list && other.is_sequence()) {
+    const bool alike = !other.is_typed() && chosen.items().size() == other.items().size();
+    const bool any_string = has_string(chosen) || has_string(other);
+    if (!any_string || chosen.is_typed()) return chosen;
+    value::list items;
+    for (const value& item : chosen.items()) {
+      items.push_back(unified(item, !alike || other.items()[items.size()].is_string()));
+    }
+    return value(std::move(items));
+  }
+  if (chosen.is_object() && other.is_object()) {
+    const auto key = &value::object::value_type::first;
+    const bool alike =
+        !other.is_typed() && std::ranges::equal(chosen.entries(), other.entries(), {}, key, key);
+    const bool any_string = has_string(chosen) || has_string(other);
+    if (!any_string || chosen.is_typed()) return chosen;
+    value::object entries = chosen.entries();
+    for (auto& [name, element] : entries) {
+      element = unified(element, !alike || other.entries().at(name).is_string());
+    }
+    return value(std::move(entries));
+  }
+  return unified(chosen, other.is_string());
+}
 
 void check_type(const expression& type) {
   if (type.type == kind::reference && type.operands.empty() &&
@@ -105,7 +128,7 @@ void check_type(const expression& type) {
 value convert(const value& given, const expression& type) {
   if (given.is_null() || type.name == "any") return given;
   if (type.name == "string") return given.is_string() ? given : value(given.to_text());
-  if (type.name == "number") return value(given.to_number());
+  if (type.name == "number") return given.to_numeral();
   if (type.name == "bool") return value(given.to_bool());
   if (type.name == "object") return convert_object(given, type.operands.front().operands);
   if (type.name == "tuple") return convert_tuple(given, type.operands.front().operands);

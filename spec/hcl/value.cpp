@@ -14,15 +14,22 @@ namespace {
 // Fewer than a number holds, so that 0.1 + 0.2 is written as 0.3.
 constexpr int significant_digits = 17;
 
+std::string without_idle_zeros(std::string_view digits) {
+  const std::string_view sign = digits.substr(0, digits.starts_with('-') ? 1 : 0);
+  digits.remove_prefix(std::min(digits.find_first_not_of("-0"), digits.size()));
+  if (digits.find('.') != std::string_view::npos) {
+    digits = digits.substr(0, digits.find_last_not_of('0') + 1);
+    if (digits.ends_with('.')) digits.remove_suffix(1);
+  }
+  return fmt::format("{}{}{}", sign, digits.empty() || digits.starts_with('.') ? "0" : "", digits);
+}
+
 std::string number_text(number amount) {
   if (amount == 0) return "0";
   if (amount == std::trunc(amount)) return fmt::format("{:.0f}", amount);
   const auto magnitude = static_cast<int>(std::floor(std::log10(std::abs(amount))));
-  std::string text =
-      fmt::format("{:.{}f}", amount, std::max(significant_digits - 1 - magnitude, 1));
-  text.erase(text.find_last_not_of('0') + 1);
-  if (text.ends_with('.')) text.pop_back();
-  return text;
+  return without_idle_zeros(
+      fmt::format("{:.{}f}", amount, std::max(significant_digits - 1 - magnitude, 1)));
 }
 
 }  // namespace
@@ -67,6 +74,37 @@ value value::set_of(list items) {
   return made;
 }
 
+std::optional<value> value::numeral(std::string_view text) {
+  if (const auto whole = spec::parse_integer<std::int64_t>(text)) {
+    return value(static_cast<number>(*whole));
+  }
+  if (text.starts_with('+')) text.remove_prefix(1);
+  number amount = 0;
+  const auto parsed = std::from_chars(text.begin(), text.end(), amount);
+  if (parsed.ec != std::errc() || parsed.ptr != text.end() ||
+      !std::isfinite(static_cast<double>(amount))) {
+    return std::nullopt;
+  }
+  value made(amount);
+  if (text.size() > significant_digits && text.find_first_of("eE") == std::string_view::npos) {
+    made.size_ += text.size();
+    made.data_ = std::make_shared<const std::string>(without_idle_zeros(text));
+  }
+  return made;
+}
+
+value value::typed() const {
+  value made = *this;
+  made.is_typed_ = true;
+  return made;
+}
+
+value unified(const value& given, bool beside_string) {
+  const bool is_scalar =
+      given.type() == value::kind::numeric || given.type() == value::kind::boolean;
+  return is_scalar && beside_string ? value(given.to_text()) : given;
+}
+
 void value::include(const value& part, std::size_t key_bytes) {
   size_ += part.size_ + key_bytes;
   depth_ = std::max(depth_, part.depth_ + 1);
@@ -95,17 +133,11 @@ bool value::to_bool() const {
   reject_as("true or false");
 }
 
-number value::to_number() const {
-  if (kind_ == kind::numeric) return number_;
-  if (is_string()) {
-    std::string_view digits = text();
-    if (digits.starts_with('+')) digits.remove_prefix(1);
-    number amount = 0;
-    const auto parsed = std::from_chars(digits.begin(), digits.end(), amount);
-    if (parsed.ec == std::errc() && parsed.ptr == digits.end() && std::isfinite(amount)) {
-      return amount;
-    }
-  }
+number value::to_number() const { return kind_ == kind::numeric ? number_ : to_numeral().number_; }
+
+value value::to_numeral() const {
+  if (kind_ == kind::numeric) return *this;
+  if (const auto parsed = is_string() ? numeral(text()) : std::nullopt) return *parsed;
   reject_as("a number");
 }
 
@@ -123,7 +155,7 @@ std::int64_t value::to_integer() const {
 
 std::string value::to_text() const {
   if (is_string()) return text();
-  if (kind_ == kind::numeric) return number_text(number_);
+  if (kind_ == kind::numeric) return data_ ? text() : number_text(number_);
   if (kind_ == kind::boolean) return number_ != 0 ? "true" : "false";
   reject_as("a string");
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,9 @@ class value {
   explicit value(list items);
   explicit value(object entries);
   static value set_of(list items);
+  // Unset unless the text is a decimal number. One with many digits, such as an ID, keeps them all
+  // until arithmetic is done on it.
+  static std::optional<value> numeral(std::string_view text);
   static value count(std::size_t amount) { return value(static_cast<number>(amount)); }
 
   [[nodiscard]] kind type() const { return kind_; }
@@ -43,9 +47,14 @@ class value {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] int depth() const { return depth_; }
 
+  // A list or map of a declared type, as opposed to a tuple or an object.
+  [[nodiscard]] bool is_typed() const { return is_typed_; }
+  [[nodiscard]] value typed() const;
+
   // These convert as HCL does: "5" is a number, and 5 is a string.
   [[nodiscard]] bool to_bool() const;
   [[nodiscard]] number to_number() const;
+  [[nodiscard]] value to_numeral() const;
   [[nodiscard]] std::int64_t to_integer() const;
   [[nodiscard]] std::string to_text() const;
   [[nodiscard]] const list& items() const;
@@ -81,7 +90,11 @@ class value {
   std::size_t size_ = step_cost;
   int depth_ = 0;
   kind kind_ = kind::null;
+  bool is_typed_ = false;
 };
+
+// Where values must have one type, a string among them makes strings of the numbers and booleans.
+value unified(const value& given, bool beside_string);
 
 // Throws if a value of this size would be over the limit. For use before making one.
 void check_size(number size);

@@ -110,7 +110,7 @@ void check_groups(const pb::Job& job, findings& found) {
 }  // namespace
 
 result<std::vector<std::string>> admit(pb::Job& job) {
-  canonicalize(job);
+  if (const result<> filled = canonicalize(job); !filled) return fail(filled);
   findings found;
   for (const std::string& name : take_refused(job)) found.error("{} is not supported", name);
   found.require(job.ByteSizeLong() <= max_job_bytes, "the job is larger than {} MiB",

@@ -12,7 +12,8 @@ inline constexpr int max_job_count = 100'000;  // The counts of all of a job's g
 
 // Fills every default and hands the job's update, reschedule and migrate blocks down to its groups.
 // Afterwards a group has `update` only if it rolls out, and `migrate` only if it is a service.
-void canonicalize(pb::Job& job);
+// It fails, and does nothing, if copying those to every group and task could take much memory.
+result<> canonicalize(pb::Job& job);
 
 // Canonicalizes, validates, and refuses by name what Troupe cannot honour. The error lists every
 // problem, one to a line; the value lists warnings.

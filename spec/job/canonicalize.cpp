@@ -226,9 +226,27 @@ void drop_disabled_updates(pb::Job& job) {
   }
 }
 
+result<> check_handed_down(const pb::Job& job) {
+  constexpr std::size_t most_bytes = 1024;
+  std::vector<std::pair<std::string_view, std::size_t>> sizes{
+      {"the job's ID", job.id().size()},         {"name", job.name().size()},
+      {"namespace", job.namespace_().size()},    {"update", job.update().ByteSizeLong()},
+      {"migrate", job.migrate().ByteSizeLong()}, {"reschedule", job.reschedule().ByteSizeLong()}};
+  for (const pb::TaskGroup& group : job.task_groups()) {
+    sizes.emplace_back("a group's name", group.name().size());
+    sizes.emplace_back("a group's restart", group.restart().ByteSizeLong());
+  }
+  for (const auto& [name, bytes] : sizes) {
+    if (bytes > most_bytes)
+      return fail(fault::invalid, "{} is larger than {} bytes", name, most_bytes);
+  }
+  return {};
+}
+
 }  // namespace
 
-void canonicalize(pb::Job& job) {
+result<> canonicalize(pb::Job& job) {
+  if (result<> fits = check_handed_down(job); !fits) return fits;
   canonicalize_identity(job);
   make_present(job);
   canonicalize_rules(job);
@@ -245,6 +263,7 @@ void canonicalize(pb::Job& job) {
   drop_disabled_updates(job);
   job.clear_reschedule();
   job.clear_migrate();
+  return {};
 }
 
 }  // namespace troupe::spec

@@ -1,26 +1,13 @@
 #include "spec/job/parse.hpp"
 
-#include "spec/job/envelope.pb.h"
+#include "spec/job/json_file.hpp"
 #include "spec/job/shorthands.hpp"
 #include "spec/job/variables.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
-#include "state/json/codec.hpp"
 
 namespace troupe::spec {
 namespace {
-
-void read_json(const hcl::source& file, pb::Job& job) {
-  pb::JobEnvelope wrapped;
-  const bool is_wrapped = !json::decode(file.text, wrapped) || wrapped.has_job();
-  wrapped.Clear();
-  Message& whole = is_wrapped ? static_cast<Message&>(wrapped) : job;
-  if (const result<> decoded = json::decode(file.text, whole, json::unknown_keys::refuse);
-      !decoded) {
-    hcl::reject({}, "{}: {}", file.name, decoded.error().message);
-  }
-  if (is_wrapped) job = std::move(*wrapped.mutable_job());
-}
 
 void read_hcl2(const hcl::source& file, const job_file& input, hcl::diagnostics& problems,
                parsed_job& parsed) {
@@ -28,7 +15,7 @@ void read_hcl2(const hcl::source& file, const job_file& input, hcl::diagnostics&
   hcl::evaluator values(problems, input.sandboxed);
   const auto flags = define_variables(content, input, values);
   hcl::decode_only_block(file, content, "job", variable_blocks, parsed.job, values,
-                         {.extras = job_shorthands()});
+                         {.extras = job_shorthands(hcl::dialect::hcl2)});
   expand_shorthands(parsed.job, values);
 
   parsed.submission.mutable_variable_flags()->insert(flags.begin(), flags.end());
@@ -40,9 +27,10 @@ void read_hcl2(const hcl::source& file, const job_file& input, hcl::diagnostics&
 void read_hcl1(const hcl::source& file, hcl::diagnostics& problems, pb::Job& job) {
   const hcl::body content = hcl::parse_body(file, hcl::dialect::hcl1, problems);
   hcl::evaluator values(problems);
-  hcl::decode_only_block(
-      file, content, "job", {}, job, values,
-      {.style = hcl::dialect::hcl1, .booleans_as_digits = true, .extras = job_shorthands()});
+  hcl::decode_only_block(file, content, "job", {}, job, values,
+                         {.style = hcl::dialect::hcl1,
+                          .is_loose = true,
+                          .extras = job_shorthands(hcl::dialect::hcl1)});
   expand_shorthands(job, values);
   adjust_for_hcl1(job);
 }
@@ -60,7 +48,7 @@ result<parsed_job> parse_as(const job_file& input, job_format format) {
                   file.name, format == job_format::json ? "JSON" : "HCL1");
     } else if (format == job_format::json) {
       parsed.submission.set_format("json");
-      read_json(file, parsed.job);
+      read_json_job(file, problems, parsed.job);
     } else {
       parsed.submission.set_format("hcl1");
       read_hcl1(file, problems, parsed.job);

@@ -26,24 +26,31 @@ std::vector<std::string_view> shorthand_names(const Descriptor& type,
 }
 
 template <class Rule>
-void set_operator(Rule& rule, std::string_view name, const hcl::value& content) {
+void set_operator(Rule& rule, std::string_view name, const hcl::value& content,
+                  hcl::dialect style) {
+  const std::string text = content.to_text();
+  if (text.empty()) return;
   rule.set_operand(std::string(name));
-  if (is_one_of(name, "distinct_property is_set is_not_set")) {
-    rule.set_attribute(content.to_text());
+  if (name == "distinct_hosts") {
+    const bool is_implied = style == hcl::dialect::hcl1 && content.to_bool();
+    if (!is_implied) rule.set_value(fmt::to_string(content.to_bool()));
+  } else if (is_one_of(name, "is_set is_not_set") && !rule.attribute().empty()) {
+    rule.set_operand((name == "is_set") == content.to_bool() ? "is_set" : "is_not_set");
+  } else if (is_one_of(name, "distinct_property is_set is_not_set")) {
+    rule.set_attribute(text);
   } else {
-    rule.set_value(name == "distinct_hosts" ? fmt::to_string(content.to_bool())
-                                            : content.to_text());
+    rule.set_value(text);
   }
 }
 
-void accept_shorthand(const hcl::extra_keys::setting& given) {
+void accept_shorthand(const hcl::extra_keys::setting& given, hcl::dialect style) {
   if (auto* job = DynamicCastToGenerated<pb::Job>(given.block)) {
     if (!job->has_name()) job->set_name(job->id());
     job->set_id(given.content.to_text());
   } else if (auto* constraint = DynamicCastToGenerated<pb::Constraint>(given.block)) {
-    set_operator(*constraint, given.name, given.content);
+    set_operator(*constraint, given.name, given.content, style);
   } else if (auto* affinity = DynamicCastToGenerated<pb::Affinity>(given.block)) {
-    set_operator(*affinity, given.name, given.content);
+    set_operator(*affinity, given.name, given.content, style);
   }
 }
 
@@ -149,7 +156,9 @@ void wrap_lone_tasks(pb::Job& job) {
 
 }  // namespace
 
-hcl::extra_keys job_shorthands() { return {shorthand_names, accept_shorthand}; }
+hcl::extra_keys job_shorthands(hcl::dialect style) {
+  return {shorthand_names, [style](const auto& given) { accept_shorthand(given, style); }};
+}
 
 void expand_shorthands(pb::Job& job, hcl::evaluator& values) {
   if (!job.has_name()) job.set_name(job.id());
@@ -167,14 +176,16 @@ void expand_shorthands(pb::Job& job, hcl::evaluator& values) {
 }
 
 void adjust_for_hcl1(pb::Job& job) {
-  const auto drop_needless_values = [](auto& block) {
-    for (pb::Constraint& rule : *block.mutable_constraints()) {
-      if (rule.operand() == "distinct_hosts" && rule.value() == "true") rule.clear_value();
-    }
+  const auto drop_idle_rules = [](auto& block) {
+    auto& rules = *block.mutable_constraints();
+    const auto is_idle = [](const pb::Constraint& rule) {
+      return rule.operand() == "distinct_hosts" && rule.value() == "false";
+    };
+    rules.erase(std::remove_if(rules.begin(), rules.end(), is_idle), rules.end());
   };
-  drop_needless_values(job);
+  drop_idle_rules(job);
   for (pb::TaskGroup& group : *job.mutable_task_groups()) {
-    drop_needless_values(group);
+    drop_idle_rules(group);
     for (pb::Task& task : *group.mutable_tasks()) {
       for (pb::Template& file : *task.mutable_templates()) {
         if (!file.has_uid()) file.set_uid(-1);

@@ -7,7 +7,7 @@
 namespace troupe::spec {
 
 // A job's `id`, and an operator written as an attribute: `version = ">= 1.2"`.
-hcl::extra_keys job_shorthands();
+hcl::extra_keys job_shorthands(hcl::dialect style);
 
 // Moves decoded blocks to where the API has them, and fills the defaults of parsing.
 void expand_shorthands(pb::Job& job, hcl::evaluator& values);

@@ -31,7 +31,7 @@ value fitted(const variable& declared, const value& given) {
     case value::kind::string:
       return value(given.to_text());
     case value::kind::numeric:
-      return value(given.to_number());
+      return given.to_numeral();
     case value::kind::boolean:
       return value(given.to_bool());
     default:

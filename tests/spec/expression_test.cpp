@@ -1,4 +1,5 @@
 // Expected values are what Nomad 1.6.3 gives for the same text.
+#include <openssl/pem.h>
 #include <boost/test/unit_test.hpp>
 #include <fstream>
 #include <random>
@@ -164,6 +165,54 @@ BOOST_AUTO_TEST_CASE(encoding_and_crypto_functions) {
        {R"(substr(bcrypt("a", 4), 0, 7))", R"("$2a$04$")"}});
 }
 
+BOOST_AUTO_TEST_CASE(results_share_a_type_where_nomad_needs_one) {
+  expect_values({{R"(true ? ["-p", 80] : [])", R"(["-p","80"])"},
+                 {R"(true ? ["-p", 80] : ["-q", 81])", R"(["-p",80])"},
+                 {R"(true ? {a = 1, b = 2} : {a = "x", b = 3})", R"({"a":"1","b":2})"},
+                 {R"(distinct([1, "1"]))", R"(["1"])"},
+                 {R"(setunion(["b", 1], ["a"]))", R"(["1","a","b"])"},
+                 {R"(lookup(convert({a = "b"}, map(string)), "c", 1))", R"("1")"},
+                 {"convert([], list(string)) == []", "false"}});
+}
+
+BOOST_AUTO_TEST_CASE(rare_forms_of_numbers_and_text) {
+  expect_values({{"0123456789012345678901234567890.50", "123456789012345678901234567890.5"},
+                 {R"(jsondecode("123456789012345678901"))", "123456789012345678901"},
+                 {"[pow(2, 0.5), log(10, 3)]", "[1.4142135623730951,2.095903274289385]"},
+                 {R"(format("%v %v %g %.f", 100000, 1234567, 1e-7, 1.5))",
+                  R"("100000 1.234567e+06 1e-07 2")"},
+                 {R"(parseint("+10", 10))", "10"},
+                 {R"(yamldecode("[1_000, -0x1F, 0o17, 2020-01-02, 1.2.3]"))",
+                  R"([1000,-31,15,"2020-01-02T00:00:00Z","1.2.3"])"},
+                 {R"(trimspace("\u00a0 a\n\u2003"))", R"("a")"},
+                 {R"(reverse("ab"))", R"("ba")"},
+                 {R"("${"${NOMAD_X}"}")", R"("${NOMAD_X}")"}});
+  // As Nomad's docs have it.
+  expect_values({{R"(index(["a", "b"], "b"))", "1"}});
+}
+
+BOOST_AUTO_TEST_CASE(rsadecrypt_takes_keys_in_both_forms) {
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(EVP_RSA_gen(1024), EVP_PKEY_free);
+  const std::unique_ptr<EVP_PKEY_CTX, void (*)(EVP_PKEY_CTX*)> context(
+      EVP_PKEY_CTX_new(key.get(), nullptr), EVP_PKEY_CTX_free);
+  const std::array<unsigned char, 2> plain{'h', 'i'};
+  std::array<unsigned char, 128> sealed{};
+  std::size_t size = sealed.size();
+  BOOST_REQUIRE(EVP_PKEY_encrypt_init(context.get()) == 1 &&
+                EVP_PKEY_encrypt(context.get(), sealed.data(), &size, plain.data(), 2) == 1);
+  const std::string secret = hcl::base64_of(std::string(sealed.begin(), sealed.end())).to_text();
+  for (const auto write : {PEM_write_bio_PrivateKey, PEM_write_bio_PrivateKey_traditional}) {
+    const std::unique_ptr<BIO, int (*)(BIO*)> out(BIO_new(BIO_s_mem()), BIO_free);
+    write(out.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+    std::string pem(BIO_ctrl_pending(out.get()), ' ');
+    BIO_read(out.get(), pem.data(), static_cast<int>(pem.size()));
+    BOOST_CHECK_EQUAL(evaluated(fmt::format("rsadecrypt({:?}, {:?})", secret, pem)), R"("hi")");
+    expect_text(evaluated(fmt::format("rsadecrypt({:?}, {:?})", std::string(200, 'B'), pem)),
+                "does not decrypt");
+  }
+  expect_text(evaluated(R"(rsadecrypt("", "key"))"), "not an unencrypted private RSA key");
+}
+
 BOOST_FIXTURE_TEST_CASE(files_are_read_only_outside_the_sandbox, state::testing::scratch_folder) {
   std::filesystem::create_directories(folder / "deep");
   std::ofstream(folder / "a.conf") << "hi";
@@ -223,6 +272,23 @@ BOOST_AUTO_TEST_CASE(excess_is_refused) {
   expect_text(
       evaluated(R"([for s in [indent(1e7, "\n")] : [for i in range(999) : try(s == s, 0)]])"),
       "too much work");
+}
+
+// Each has a small result, or none, and would take minutes or gigabytes.
+BOOST_AUTO_TEST_CASE(work_within_a_function_counts) {
+  const auto on = [](int spaces, std::string_view call) {
+    return evaluated(fmt::format(R"([for s in [indent({}, "\n")] : {}])", spaces, call));
+  };
+  expect_text(on(1'000'000, R"(regex_replace(s, " {1,900}x", ""))"), "too much work");
+  expect_text(on(400'000, R"(regex_replace(s, " *x| ", ""))"), "too much work");
+  expect_text(on(1'000'000, fmt::format(R"(format("{}", s))", repeated("%.0[1]s", 100'000))),
+              "too much work");
+  expect_text(on(10'000'000, "[for i in range(99999) : lookup({}, s, 0)]"), "too much work");
+  expect_text(on(100'000, R"(yamldecode(replace(s, " ", "%TAG ! a\n")))"), "too much work");
+  expect_text(on(100'000, R"(join("", [for i in range(99999) : 1e-4000]))"), "too large");
+  // Many matches in a long text are no such case.
+  BOOST_CHECK_EQUAL(on(100'000, R"(strlen(regex_replace(replace(s, " ", "a  "), "\\s+", " ")))"),
+                    "[200001]");
 }
 
 BOOST_AUTO_TEST_CASE(any_text_gives_a_value_or_an_error) {

@@ -241,6 +241,50 @@ BOOST_AUTO_TEST_CASE(hcl1_needs_its_flag) {
   BOOST_CHECK_EQUAL(first_task(job).resources().cpu(), 3);
 }
 
+BOOST_AUTO_TEST_CASE(hcl1_converts_loosely) {
+  const std::string older = R"(job "j" { priority = "", all_at_once = "True"
+    constraint { distinct_hosts = false }
+    constraint { operator = "distinct_hosts", value = "true" }
+    task "t" { service "a" {}
+      config { a = [.5] a = ["\101"] } }
+  })";
+  const pb::Job job = value_of(parse_job({.file = {"j", older}, .format = job_format::hcl1})).job;
+  BOOST_CHECK(job.priority() == 0 && job.all_at_once());
+  BOOST_REQUIRE_EQUAL(job.constraints_size(), 1);
+  BOOST_CHECK_EQUAL(job.constraints(0).value(), "true");
+  BOOST_CHECK_EQUAL(json::encode(first_task(job).config()), R"({"a":[0.5,"A"]})");
+}
+
+BOOST_AUTO_TEST_CASE(config_keeps_computed_maps_and_long_numbers) {
+  const pb::Job job =
+      lines{.config = "a = { b = 1 }\nc = merge({ b = 1 })\nd = 9007199254740993"}.parsed();
+  BOOST_CHECK_EQUAL(json::encode(first_task(job).config()),
+                    R"({"a":[{"b":1}],"c":{"b":1},"d":"9007199254740993"})");
+}
+
+BOOST_AUTO_TEST_CASE(is_set_beside_an_attribute_is_a_switch) {
+  const pb::Job job = lines{.job = "constraint {\nattribute = \"a\"\nis_set = false\n}"}.parsed();
+  BOOST_CHECK_EQUAL(json::encode(job.constraints(0)),
+                    R"({"LTarget":"a","RTarget":"","Operand":"is_not_set"})");
+}
+
+BOOST_AUTO_TEST_CASE(what_is_handed_down_cannot_multiply_without_bound) {
+  const auto with_many_tasks = [](const char* block) {
+    return parse(fmt::format(R"(job "j" {{
+      {} = indent(1e7, "\n") }}
+      dynamic "task" {{
+        for_each = range(100)
+        labels   = ["t${{task.key}}"]
+        content {{}}
+      }}
+    }})",
+                             block));
+  };
+  expect_text(error_of(with_many_tasks("vault { role")), "too much work");
+  pb::Job job = value_of(with_many_tasks("update { health_check")).job;
+  expect_text(error_of(admit(job)), "update is larger than");
+}
+
 BOOST_AUTO_TEST_CASE(json_with_or_without_its_wrapper) {
   const std::string bare = json::encode(lines{}.admitted());
   BOOST_CHECK_EQUAL(json::encode(value_of(parse(bare)).job), bare);

@@ -138,7 +138,7 @@ void parse(call& asked) {
   if (request.canonicalize()) {
     spec::choose_service_provider(parsed.job,
                                   asked.agent.config.server().default_service_provider());
-    spec::canonicalize(parsed.job);
+    require(spec::canonicalize(parsed.job));
   }
   asked.reply(parsed.job);
 }

@@ -8,12 +8,9 @@
 namespace troupe::hcl {
 namespace {
 
-// Where all elements must have one type, one string makes strings of the rest.
-value::list unified(value::list items) {
-  if (std::ranges::none_of(items, &value::is_string)) return items;
-  for (value& item : items) {
-    if (!item.is_null() && !item.is_string()) item = value(item.to_text());
-  }
+value::list of_one_type(value::list items) {
+  const bool has_string = std::ranges::any_of(items, &value::is_string);
+  for (value& item : items) item = unified(item, has_string);
   return items;
 }
 
@@ -32,13 +29,16 @@ value element(arguments given) {
 
 value lookup(arguments given) {
   const auto found = given[0].entries().find(given[1].to_text());
-  return found != given[0].entries().end() ? found->second : given[2];
+  if (found != given[0].entries().end()) return found->second;
+  const bool holds_strings = given[0].is_typed() && !given[0].entries().empty() &&
+                             given[0].entries().begin()->second.is_string();
+  return unified(given[2], holds_strings);
 }
 
 value chunk_list(arguments given) {
   const std::int64_t size = given[1].to_integer();
   if (size < 0) given[1].reject_as("a size of 0 or more");
-  const value::list items = unified(given[0].items());
+  const value::list items = of_one_type(given[0].items());
   value::list chunks;
   for (arguments rest = items; !rest.empty();) {
     const arguments chunk =
@@ -81,10 +81,18 @@ value contains(arguments given) {
   return value(std::ranges::find(given[0].items(), given[1]) != given[0].items().end());
 }
 
+// Nomad's docs have it find an element, and Nomad itself has it take one.
+value index(arguments given) {
+  if (!given[0].is_sequence() || !given[1].is_string()) return given[0].at(given[1]);
+  const auto found = std::ranges::find(given[0].items(), given[1]);
+  if (found == given[0].items().end()) given[1].reject_as("an element of the list");
+  return value::count(found - given[0].items().begin());
+}
+
 value distinct(arguments given) {
   std::set<value> seen;
   value::list kept;
-  for (const value& item : unified(given[0].items())) {
+  for (const value& item : of_one_type(given[0].items())) {
     if (seen.insert(item).second) kept.push_back(item);
   }
   return value(std::move(kept));
@@ -204,7 +212,7 @@ constexpr auto table = std::to_array<function>({
     {"distinct", 1, 1, distinct},
     {"element", 2, 2, element, only_picks},
     {"flatten", 1, 1, [](arguments given) { return value(flattened(given[0], {})); }},
-    {"index", 2, 2, [](arguments given) { return given[0].at(given[1]); }, only_picks},
+    {"index", 2, 2, index},
     {"keys", 1, 1, keys},
     {"length", 1, 1, length, only_picks},
     {"lookup", 3, 3, lookup, only_picks},
@@ -214,7 +222,7 @@ constexpr auto table = std::to_array<function>({
     {"setintersection", 1, any_number, set_intersection},
     {"setproduct", 2, any_number, set_product},
     {"setunion", 1, any_number,
-     [](arguments given) { return value::set_of(unified(concatenated(given))); }},
+     [](arguments given) { return value::set_of(of_one_type(concatenated(given))); }},
     {"slice", 3, 3, slice},
     {"sort", 1, 1, sort},
     {"values", 1, 1, values},

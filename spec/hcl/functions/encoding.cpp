@@ -56,7 +56,7 @@ struct json_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_build
     return push(checked_text({text, length}));
   }
   bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-    return push(value(value(std::string(text, length)).to_number()));
+    return push(value(std::string(text, length)).to_numeral());
   }
   bool EndArray(rapidjson::SizeType count) { return push(value(pop(count))); }
   bool EndObject(rapidjson::SizeType count) {

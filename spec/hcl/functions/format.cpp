@@ -32,6 +32,18 @@ std::string padded(const verb& how, std::string text, bool is_number) {
   return text.insert(is_number ? text.find_first_not_of("+- ") : 0, missing, '0');
 }
 
+// As Go's %g: with an exponent from a million up, and below 0.0001.
+std::string shortest_text(const value& given, char letter) {
+  const auto amount = static_cast<double>(given.to_number());
+  if (amount == 0 || (std::abs(amount) >= 1e-4 && std::abs(amount) < 1e6))
+    return given.to_numeral().to_text();
+  std::array<char, 32> digits{};
+  const std::string text(
+      digits.begin(),
+      std::to_chars(digits.begin(), digits.end(), amount, std::chars_format::scientific).ptr);
+  return letter == 'G' ? spec::to_upper(text) : text;
+}
+
 std::string number_text(const verb& how, const value& given) {
   const std::string_view space = how.has(' ') ? " " : "";
   const std::string_view sign = how.has('+') ? "+" : space;
@@ -41,13 +53,16 @@ std::string number_text(const verb& how, const value& given) {
     return fmt::format(fmt::runtime(pattern), given.to_integer());
   }
   if (how.precision.empty() && (how.letter == 'g' || how.letter == 'G')) {
-    return value(given.to_number()).to_text();
+    return shortest_text(given, how.letter);
   }
   return fmt::format(fmt::runtime(fmt::format("{{:{}{}{}}}", sign, how.precision, how.letter)),
                      static_cast<double>(given.to_number()));
 }
 
 std::string apply(const verb& how, const value& given) {
+  if (how.letter == 'v' && given.type() == value::kind::numeric && !how.has('#')) {
+    return padded(how, shortest_text(given, how.letter), true);
+  }
   if (how.letter == 'v') {
     const bool as_json =
         how.has('#') || given.is_null() || given.is_object() || given.is_sequence();
@@ -64,7 +79,7 @@ std::string apply(const verb& how, const value& given) {
 
 value format(arguments given, budget& work) {
   static const RE2 syntax(
-      R"(%([-+ 0#]*)(\d{0,5})(\.\d{1,3})?(?:\[(\d{1,5})\])?([vtbdoxXeEfgGsq%]))");
+      R"(%([-+ 0#]*)(\d{0,5})(\.\d{0,3})?(?:\[(\d{1,5})\])?([vtbdoxXeEfgGsq%]))");
   const std::string pattern = given[0].to_text();
   std::string out;
   std::size_t next = 1;
@@ -80,6 +95,7 @@ value format(arguments given, budget& work) {
     } else if (how.letter == '%') {
       out += '%';
     } else {
+      if (how.precision == ".") how.precision += '0';
       next = spec::parse_integer<std::size_t>(how.position).value_or(next);
       if (next == 0 || next >= given.size()) reject({}, "there is no argument {} to format", next);
       highest = std::max(highest, next);

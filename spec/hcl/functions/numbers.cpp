@@ -12,12 +12,16 @@ namespace {
 
 number as_number(const value& given) { return given.to_number(); }
 
-// In doubles, as Nomad does it: the rounding decides what floor() and ceil() then give.
+// log and pow work in doubles, as in Nomad: the rounding decides what floor() and ceil() then give.
+double as_double(const value& given) { return static_cast<double>(given.to_number()); }
+
+value of_double(double amount) {
+  if (!std::isfinite(amount)) reject({}, "the result is not a finite number");
+  return value(fmt::to_string(amount)).to_numeral();
+}
+
 value logarithm(arguments given) {
-  const auto log_of = [](const value& each) {
-    return std::log(static_cast<double>(each.to_number()));
-  };
-  return value(static_cast<number>(log_of(given[0]) / log_of(given[1])));
+  return of_double(std::log(as_double(given[0])) / std::log(as_double(given[1])));
 }
 
 value parse_int(arguments given) {
@@ -112,7 +116,7 @@ constexpr auto on_numbers = std::to_array<function>({
      [](arguments given) { return value(as_number(std::ranges::min(given, {}, as_number))); }},
     {"parseint", 2, 2, parse_int},
     {"pow", 2, 2,
-     [](arguments given) { return value(std::pow(given[0].to_number(), given[1].to_number())); }},
+     [](arguments given) { return of_double(std::pow(as_double(given[0]), as_double(given[1]))); }},
     {"signum", 1, 1, sign_of},
 });
 

@@ -153,9 +153,14 @@ value title(arguments given) {
   return value(spec::to_utf8(letters));
 }
 
+constexpr std::u32string_view unicode_space =
+    U" \t\n\v\f\r\u0085\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008"
+    U"\u2009\u200a\u2028\u2029\u202f\u205f\u3000";
+
+// With one argument, it cuts white space.
 value trim(arguments given) {
   std::u32string letters = letters_of(given[0]);
-  std::u32string cut = letters_of(given[1]);
+  std::u32string cut = given.size() > 1 ? letters_of(given[1]) : std::u32string(unicode_space);
   std::ranges::sort(cut);
   const auto is_cut = [&](char32_t letter) { return std::ranges::binary_search(cut, letter); };
   while (!letters.empty() && is_cut(letters.back())) letters.pop_back();
@@ -199,7 +204,7 @@ constexpr auto table = std::to_array<function>({
     {"title", 1, 1, title},
     {"trim", 2, 2, trim},
     {"trimprefix", 2, 2, trim_prefix},
-    {"trimspace", 1, 1, [](arguments given) { return value(spec::trim(given[0].to_text())); }},
+    {"trimspace", 1, 1, trim},
     {"trimsuffix", 2, 2, trim_suffix},
     {"upper", 1, 1, [](arguments given) { return value(spec::to_upper(given[0].to_text())); }},
 });

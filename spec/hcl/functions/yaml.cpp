@@ -75,16 +75,25 @@ class yaml_writer {
 // What an unquoted scalar means in YAML 1.1.
 value resolve(std::string text) {
   static const RE2 decimal(R"([-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?)");
+  static const RE2 hexadecimal("([-+]?)0x([[:xdigit:]]+)");
+  static const RE2 octal("([-+]?)0o([0-7]+)");
+  static const RE2 date(R"(\d{4}-\d\d-\d\d)");
   if (text.empty() || spec::is_one_of(text, "~ null Null NULL")) return {};
   if (spec::is_one_of(text, "true True TRUE yes Yes YES on On ON y Y")) return value(true);
   if (spec::is_one_of(text, "false False FALSE no No NO off Off OFF n N")) return value(false);
-  if (text.starts_with("0x") || text.starts_with("0o")) {
-    const auto whole = spec::parse_integer<std::int64_t>(text.substr(2), text[1] == 'x' ? 16 : 8);
-    if (whole) return value(static_cast<number>(*whole));
+  if (RE2::FullMatch(text, date)) return value(text + "T00:00:00Z");
+  if (!spec::is_digit(text.front()) && !spec::is_one_of(text.substr(0, 1), "+ - ."))
+    return value(std::move(text));
+
+  std::string digits = text;
+  std::erase(digits, '_');
+  std::string sign;
+  std::uint64_t whole = 0;
+  if (RE2::FullMatch(digits, hexadecimal, &sign, RE2::Hex(&whole)) ||
+      RE2::FullMatch(digits, octal, &sign, RE2::Octal(&whole))) {
+    return value(sign == "-" ? -static_cast<number>(whole) : static_cast<number>(whole));
   }
-  const bool is_number = RE2::FullMatch(text, decimal);
-  const value read(std::move(text));
-  return is_number ? value(read.to_number()) : read;
+  return RE2::FullMatch(digits, decimal) ? value(digits).to_numeral() : value(std::move(text));
 }
 
 class yaml_reader {
