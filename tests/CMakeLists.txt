@@ -30,3 +30,4 @@ troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)
 
 add_subdirectory(e2e)
+add_subdirectory(fuzz)
