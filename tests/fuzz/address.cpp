@@ -1,5 +1,5 @@
 // The input is an address template of an agent's config.
-#include <net/if.h>
+#include <linux/if.h>
 
 #include "spec/template/template.hpp"
 #include "tests/fuzz/target.hpp"
