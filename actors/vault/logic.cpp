@@ -77,6 +77,7 @@ class decision {
     if (news.kind == errand::revoke) return revoked(news);
     // One that was replaced meanwhile is about to be looked up.
     if (std::exchange(self_.asked_about, nullptr) != token_) return;
+    if (news.kind == errand::renew_own && !self_.own) return;
     const auto said = read_reply(news.reply);
     if (!said) return own_token_failed(said.error());
     self_.trouble.clear();

@@ -132,7 +132,11 @@ void token_keeper::ask_servers(post& self, const std::string& what, const std::s
 
 bool token_keeper::deliver(post& self, const files& wanted) {
   const auto run = self.run();
-  if (wanted.empty()) return true;
+  const auto& record = self.own()->task(self.task()->name()).record();
+  // A run from before the machine restarted is over, and its secrets/ is no longer in memory.
+  const bool is_over =
+      record.step() != pb::STEP_PREPARING && record.boot_id() != self.home().boot_id;
+  if (wanted.empty() || is_over) return true;
   is_stale_ = written_run_ != run || written_ != wanted;
   if (is_stale_ && !is_writing_ && self.now() < write_at_) {
     self.wake_by(write_at_);
