@@ -72,7 +72,7 @@ result<> run_until_signalled(const spec::agent_sources& sources, pb::AgentConfig
   if (!agent) return fail(agent);
   announce(config);
   tasks_remain = true;
-  const int number = wait_for_signal([&] { reload(sources, config); });
+  const int number = wait_for_signal([&] { reload(sources, config, **agent); });
   if (!broken && temporary) {
     spdlog::info("stopping every task: interrupt again to exit without waiting");
     tasks_remain = !wait_for(**agent, &instance::clear_node);

@@ -134,6 +134,12 @@ void instance::join_servers() {
   uplink_->start(*client_, std::move(attends));
 }
 
+void instance::reload_vault_token(const pb::AgentConfig& config) {
+  if (!vault_ || !leader_) return;
+  vault_->token = vault_token(config);
+  leader_->send(vault::message(vault::token_changed{}));
+}
+
 void instance::leave(const runtime::reply<void>& done) {
   if (!client_) return done({});
   client_->leave(done);

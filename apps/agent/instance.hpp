@@ -29,6 +29,7 @@ class instance {
   instance& operator=(const instance&) = delete;
   ~instance();
 
+  void reload_vault_token(const pb::AgentConfig& config);
   // Drains the node, if its config says drain_on_shutdown.
   void leave(const runtime::reply<void>& done);
   // For an agent in both roles: stops every task, and removes their folders.

@@ -4,6 +4,7 @@
 #include <google/protobuf/util/message_differencer.h>
 #include <spdlog/spdlog.h>
 
+#include "apps/agent/instance.hpp"
 #include "apps/agent/logging.hpp"
 #include "drivers/base/kernel_text.hpp"
 #include "spec/schema/fields.hpp"
@@ -48,7 +49,7 @@ std::vector<std::string> changed_settings(const pb::AgentConfig& before,
   return names;
 }
 
-void reload(const spec::agent_sources& sources, pb::AgentConfig& running) {
+void reload(const spec::agent_sources& sources, pb::AgentConfig& running, instance& agent) {
   const auto loaded = spec::load_agent_config(sources);
   const auto logging =
       loaded.and_then([](const auto& read) { return configure_logging(read.config); });
@@ -60,6 +61,11 @@ void reload(const spec::agent_sources& sources, pb::AgentConfig& running) {
   for (const auto& notice : loaded->notices) spdlog::info("{}", notice);
   const auto before = running;
   take_log_settings(loaded->config, running);
+  if (const auto& vault = loaded->config.vault(); vault.token() != running.vault().token()) {
+    *running.mutable_vault()->mutable_token() = vault.token();
+    if (!vault.has_token()) running.mutable_vault()->clear_token();
+    agent.reload_vault_token(running);
+  }
   const auto applied = changed_settings(before, running);
   // Only names, as a value may be a secret.
   for (const auto& name : changed_settings(running, loaded->config)) {
