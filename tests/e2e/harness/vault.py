@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import signal
+import ssl
 import subprocess
 import sys
 from typing import Any
@@ -27,15 +28,18 @@ class Vault:
     That is a key-value store of version 2: put("/v1/secret/data/db", {"data": {"user": "ann"}}).
     """
 
-    def __init__(self, lab: Cluster) -> None:
+    def __init__(self, lab: Cluster, *, tls: bool = False) -> None:
         if not shutil.which("vault"):
             print("The tests with Vault are skipped: they need vault on the PATH.")
             sys.exit(SKIPPED)
-        self.address = f"http://127.0.0.1:{PORT}"
+        self.address = f"{'https' if tls else 'http'}://127.0.0.1:{PORT}"
         self.config = self.config_with(token=ROOT)
         folder = lab.folder / "vault"
         folder.mkdir()
         flags = ["-dev-no-store-token", f"-dev-root-token-id={ROOT}", f"-dev-listen-address=127.0.0.1:{PORT}"]
+        self.ca_file = str(folder / "vault-ca.pem") if tls else None
+        if tls:
+            flags += ["-dev-tls", f"-dev-tls-cert-dir={folder}"]
         with open(folder / "vault.log", "ab") as log:
             self.process = subprocess.Popen(
                 ["vault", "server", "-dev", "-log-level=warn", *flags],
@@ -64,6 +68,9 @@ class Vault:
 
     def call(self, method: str, path: str, body: Any = None, token: str = ROOT) -> Any:
         connection = http.client.HTTPConnection("127.0.0.1", PORT, timeout=20)
+        if self.ca_file:
+            trust = ssl.create_default_context(cafile=self.ca_file)
+            connection = http.client.HTTPSConnection("127.0.0.1", PORT, timeout=20, context=trust)
         try:
             connection.request(method, path, None if body is None else json.dumps(body), {"X-Vault-Token": token})
             reply = connection.getresponse()

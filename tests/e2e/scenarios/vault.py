@@ -7,6 +7,8 @@ import signal
 import threading
 from pathlib import Path
 
+from scenarios.isolation import ended, isolated, stdout
+
 from harness.checks import ApiError, becomes, has, lines, same, stays, until
 from harness.cluster import Agent
 from harness.jobs import IDLE, NO_RETRY, QUICK_HEARTBEAT, block, group, job, task, wait_for
@@ -129,6 +131,21 @@ def tokens_from_login(lab: Lab) -> None:
     for name in ("web", "brief"):
         lab.cli("job", "stop", "-detach", name)
     becomes(vault.token_count, 0)
+
+
+@scenario
+def isolated_task_over_tls(lab: Lab) -> None:
+    """A task that is not root reads its tokens. Vault's certificate counts only with its authority."""
+    vault = Vault(lab, tls=True)
+    lab.up(top=vault.config_with(token=ROOT, ca_file=vault.ca_file))
+    doubter = lab.add_client(top=vault.config_with())
+    script = "cat /secrets/vault_token; echo; cat /secrets/nomad_token; echo; echo $VAULT_TOKEN"
+    lab.run(job("reader", group(NO_RETRY, isolated(script, USES_POLICIES, block("identity", file=True))), type="batch"))
+    in_file, identity, in_variable = stdout(lab, ended(lab, "reader"))
+    same((in_file[:4], identity.count("."), in_variable), ("hvs.", 2, in_file))
+    becomes(vault.token_count, 0)
+    becomes(lambda: "certificate" in (doubter.folder / "agent.log").read_text(), True)
+    assert "vault.version" not in lab.get(f"/v1/node/{lab.node(doubter)['ID']}")["Attributes"]
 
 
 class Gate(http.server.ThreadingHTTPServer):
