@@ -18,6 +18,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -93,6 +94,22 @@ class connection : public std::enable_shared_from_this<connection> {
       : service_(owner), lane_(home), socket_(std::move(accepted)), timer_(home.io) {}
 
   executor thread() { return lane_.io.get_executor(); }
+
+  // From any thread, and in order. Asio alone would let what another thread posts overtake what
+  // this connection's own thread has posted.
+  void later(std::function<void(connection&)> step) {
+    {
+      const std::scoped_lock lock(steps_mutex_);
+      steps_.push_back(std::move(step));
+    }
+    asio::post(thread(), [self = shared_from_this()] {
+      std::unique_lock lock(self->steps_mutex_);
+      const auto next = std::move(self->steps_.front());
+      self->steps_.pop_front();
+      lock.unlock();
+      next(*self);
+    });
+  }
 
   void start() {
     error_code ignored;
@@ -331,6 +348,8 @@ class connection : public std::enable_shared_from_this<connection> {
   beast::flat_buffer buffer_;
   std::unique_ptr<beast::http::request_parser<beast::http::string_body>> parser_;
   std::deque<outgoing> queue_;
+  std::mutex steps_mutex_;
+  std::list<std::function<void(connection&)>> steps_;
   std::function<void()> gone_;
   request upgrade_;  // The headers of a request for a WebSocket.
   std::shared_ptr<websocket> talk_;
@@ -388,7 +407,7 @@ class socket_responder final : public responder {
  private:
   void later(std::function<void(connection&)> step) {
     posted_ = true;
-    asio::post(connection_->thread(), [to = connection_, step = std::move(step)] { step(*to); });
+    connection_->later(std::move(step));
   }
 
   std::shared_ptr<connection> connection_;

@@ -18,6 +18,10 @@ struct served {
         waiting = true;
         return;
       }
+      if (asked.target == "/handed-over") {
+        out->begin({});
+        return std::thread([out] { out->write("hello", [out] { out->end(); }); }).join();
+      }
       if (asked.target == "/split")
         return out->send_text(200, "", {{"X-Note", "a\r\nX-Forged: b"}});
       if (!asked.target.starts_with("/stream")) {
@@ -43,6 +47,12 @@ struct served {
 };
 
 BOOST_FIXTURE_TEST_SUITE(listener, served)
+
+BOOST_AUTO_TEST_CASE(what_another_thread_writes_follows_the_head) {
+  const auto answer = ask(port, "GET /handed-over");
+  BOOST_TEST(answer.status == 200);
+  BOOST_TEST(answer.body == "hello");
+}
 
 BOOST_AUTO_TEST_CASE(answers_pipelined_requests_in_order) {
   caller out(port);

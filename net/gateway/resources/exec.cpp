@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
+#include <mutex>
 
 #include "net/exec.pb.h"
-#include "net/gateway/feed.hpp"
 #include "net/gateway/gateway.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
 
 namespace troupe::gateway {
 namespace {
+
+// Each agent on the way needs a write or two to find that the caller has gone.
+constexpr duration probe_interval = std::chrono::seconds(2);
+// A WebSocket cuts the reason for closing to this many bytes.
+constexpr std::size_t longest_farewell = 123;
 
 using running = std::shared_ptr<drivers::running_command>;
 
@@ -34,12 +39,27 @@ class exec_session : public std::enable_shared_from_this<exec_session> {
                 }};
   }
 
-  void began(running command) {
-    command_ = std::move(command);
+  // Before the command starts: Nomad's CLI shows an error as text only if it ends a conversation.
+  void converse() {
     out_->converse([self = shared_from_this()](const std::string& message, const auto& more) {
+      std::unique_lock lock(self->mutex_);
+      if (!self->command_) {
+        self->early_ = [&same = *self, message, more] { same.take(message, more); };
+        return;
+      }
+      lock.unlock();
       self->take(message, more);
     });
     beat_later();
+  }
+
+  void began(result<running> command) {
+    if (!command) return conclude(fail(command));
+    std::unique_lock lock(mutex_);
+    command_ = std::move(*command);
+    const auto early = std::exchange(early_, nullptr);
+    lock.unlock();
+    if (early) early();
   }
 
  private:
@@ -63,7 +83,11 @@ class exec_session : public std::enable_shared_from_this<exec_session> {
   }
 
   void conclude(const result<int>& code) {
-    if (!code) return out_->send_error(code.error());
+    if (!code) {
+      const auto& why = code.error().message;
+      if (why.size() > longest_farewell) show(drivers::output_stream::error, why + '\n', {});
+      return out_->send_error(code.error());
+    }
     pb::ExecOutput frame;
     frame.set_exited(true);
     frame.mutable_result()->set_exit_code(*code);
@@ -73,7 +97,7 @@ class exec_session : public std::enable_shared_from_this<exec_session> {
 
   // While the command takes no input, only a failed write shows that the caller has gone.
   void beat_later() {
-    timers_.after(heartbeat_interval, [weak = weak_from_this()] {
+    timers_.after(probe_interval, [weak = weak_from_this()] {
       const auto self = weak.lock();
       if (!self) return;
       self->out_->write("{}", [weak] {
@@ -84,7 +108,9 @@ class exec_session : public std::enable_shared_from_this<exec_session> {
 
   std::shared_ptr<http::responder> out_;
   runtime::system& timers_;
-  running command_;
+  std::mutex mutex_;
+  running command_;              // Set once.
+  std::function<void()> early_;  // Takes a message that came before that.
 };
 
 std::vector<std::string> words_of(const call& asked) {
@@ -98,20 +124,20 @@ std::vector<std::string> words_of(const call& asked) {
 }
 
 void execute(call& asked) {
-  if (asked.agent.config.client().disable_remote_exec()) {
-    refuse(fault::forbidden, "Permission denied: this node's config sets disable_remote_exec");
-  }
   if (!asked.request.wants_websocket()) refuse(fault::invalid, "this endpoint needs a WebSocket");
   const auto& task = asked.text("task");
   if (task.empty()) refuse(fault::invalid, "the request needs ?task");
   const auto session = std::make_shared<exec_session>(asked);
   auto command = session->command(words_of(asked), asked.flag("tty"));
+  session->converse();
+  if (asked.agent.config.client().disable_remote_exec()) {
+    refuse(fault::forbidden, "Permission denied: this node's config sets disable_remote_exec");
+  }
   // Its arguments may hold secrets.
   spdlog::info("exec of {} in task {} of allocation {}", command.words.front(), task, asked.id);
-  asked.agent.client->exec(asked.id, task, std::move(command),
-                           asked.when_done<running>([session](call&, running started) {
-                             session->began(std::move(started));
-                           }));
+  asked.agent.client->exec(
+      asked.id, task, std::move(command),
+      runtime::reply<running>([session](auto started) { session->began(std::move(started)); }));
 }
 
 std::vector<pb::JobAction> actions_of(const pb::Job& job) {

@@ -66,7 +66,7 @@ def exec_through_any_agent(lab: Lab) -> None:
     run = ("alloc", "exec", "-t=false", alloc[:8])
     bulk = "".join(f"{n:099}\n" for n in range(30_000))
     for via in agents:
-        same(lab.cli(*run, "/bin/sh", "-c", "echo $COLOUR $0", "-h", via=via), "teal -h\n")
+        same(lab.cli(*run, "/bin/sh", "-c", "echo $COLOUR", via=via), "teal\n")
         same(lab.cli(*run, "/bin/sh", "-c", "echo bad >&2; exit 42", code=42, via=via), "bad\n")
         same(
             hashlib.md5(lab.cli(*run, "cat", stdin=bulk, via=via).encode()).digest(),
@@ -74,6 +74,7 @@ def exec_through_any_agent(lab: Lab) -> None:
         )
         has(lab.cli(*run, "no-such-program", code=1, via=via), "no-such-program")
     same(lab.cli("alloc", "exec", "-i=false", "-t=false", "-job", "web", "cat", stdin="unread"), "")
+    has(lab.cli(*run, "x" * 200, code=1), "x" * 200)
     lab.cli(*run, "/bin/sh", "-c", "kill -9 $$", code=137)
     has(lab.cli("alloc", "exec", "-t=false", "-task", "other", alloc, "true", code=1), "other")
 
@@ -119,7 +120,7 @@ def exec_ends_with_its_caller(lab: Lab) -> None:
         sent += os.write(caller.stdin.fileno(), b"x" * 65536)
         assert sent < 128 << 20, "the input is buffered without bound"
     caller.kill()
-    becomes(lambda: len(lab.processes("web")), 1, 60)
+    becomes(lambda: len(lab.processes("web")), 1)
 
 
 @scenario

@@ -213,3 +213,4 @@ def actions(lab: Lab) -> None:
     same(lab.cli(*run, "greet", code=3), "bye main\n")
     has(lab.cli(*run, "-task", "plain", "greet", code=1), 'task "plain" has no action "greet"')
     same(lab.pids("web", 2), pids)
+    same(lab.cli("exec", "-task", "plain", alloc["ID"], "echo", "-h"), "-h\n")

@@ -162,6 +162,7 @@ def monitor_and_agent_info(lab: Lab) -> None:
             until(lambda w=watched, g=grep: w.request("GET", "/v1/marker") and g.poll() is not None, "the line", 20)
             line = grep.stdout.read().decode()
         monitor.kill()
+        assert line, (flags, monitor.stderr.read())
         has(json.loads(line)["@level"].upper() if "-json" in flags else line, "DEBUG")
         assert "marker" not in (watched.folder / "agent.log").read_text()
     same(lab.status("/v1/agent/monitor?log_level=loud"), 400)
