@@ -40,7 +40,7 @@ void rename_keys(hcl::outline& block, const Descriptor& type, hcl::diagnostics& 
   for (hcl::outline& part : block.parts) {
     const auto key = std::ranges::find(keys, to_lower(part.name), to_lower);
     if (key == keys.end()) {
-      if (!holds_something(part)) continue;
+      if (!holds_something(part) || type.IsReservedName(to_lower(part.name))) continue;
       problems.report(part.where, fmt::format("{} has no field {:?}{}", type.name(), part.name,
                                               suggestion(part.name, keys)));
       continue;

@@ -255,7 +255,11 @@ bool builder::take_unknown(const item& met) {
   if (met.is == item::kind::object || met.is == item::kind::list) {
     return open({.is = frame::kind::unknown});
   }
-  return unknown_ == unknown_keys::ignore || !asks_for_something(met) ||
+  const frame& top = frames_.back();
+  const bool is_derived =
+      top.is == frame::kind::record &&
+      top.message->GetDescriptor()->IsReservedName(absl::AsciiStrToLower(top.key));
+  return unknown_ == unknown_keys::ignore || !asks_for_something(met) || is_derived ||
          refuse("unknown or unsupported field");
 }
 

@@ -291,6 +291,8 @@ BOOST_AUTO_TEST_CASE(json_with_or_without_its_wrapper) {
   BOOST_CHECK_EQUAL(json::encode(value_of(parse("\xef\xbb\xbf {\"job\":" + bare + "}")).job), bare);
   expect_text(error_of(parse(R"({"Job": {"Priorty": 3}})")), "Priorty");
   expect_text(error_of(parse(R"({"ID": )")), "test.hcl");
+  // Nomad's servers add this to what they store.
+  BOOST_CHECK(parse(R"({"TaskGroups": [{"Services": [{"Namespace": "default"}]}]})"));
 }
 
 BOOST_AUTO_TEST_CASE(locals_cannot_grow_or_nest_without_bound) {
