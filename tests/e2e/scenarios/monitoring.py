@@ -1,8 +1,10 @@
 """What an agent tells of itself and its cluster: events, metrics and its log."""
 
+import contextlib
 import http.client
 import json
 import re
+import signal
 import subprocess
 from collections.abc import Callable
 
@@ -177,3 +179,22 @@ def monitor_and_agent_info(lab: Lab) -> None:
         (status, {role: said["ok"] for role, said in json.loads(body).items()}),
         (500, {"server": True, "client": False}),
     )
+
+
+@scenario
+def open_streams_do_not_hold_an_agent(lab: Lab) -> None:
+    """An agent exits cleanly with readers and a command attached, and they all hear of it."""
+    [client] = lab.up()
+    lab.run(job("web", group(task())))
+    [alloc] = lab.running("web")
+    events = subscribe(client)
+    callers = [lab.spawn("monitor", via=via) for via in (lab.api, client)]
+    callers.append(lab.spawn("alloc", "exec", alloc["ID"], "sleep", "500"))
+    lab.pids("web", 2)
+    for agent in (client, lab.api):
+        agent.stop(signal.SIGTERM)
+        same(agent.process.returncode, 0)
+    same([caller.wait(timeout=10) for caller in callers], [1, 1, 1])
+    lab.pids("web", 1)
+    with contextlib.suppress(http.client.IncompleteRead):
+        raise AssertionError(f"the stream ended as if whole: {events.read()[-80:]!r}")
