@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
 #include "actors/keyring/safe.hpp"
 #include "actors/variables/commands.hpp"
 #include "net/gateway/listing.hpp"
@@ -53,7 +57,11 @@ pb::VariableView whole_of(const call& asked, const snapshot& records, const pb::
 view list(const call& asked, const snapshot& records) {
   return table_view<pb::Variable>(records, [&] {
     listing rows(asked, *pb::VariableView::descriptor());
+    const bool is_plain = !asked.workload && !rows.filters();
+    std::set<std::string, std::less<>> locked;
+    for (const auto& each : records.locked_variables()) locked.insert(each->SerializeAsString());
     records.scan<pb::Variable>(rows.range(), [&](const auto& row) {
+      if (is_plain && !locked.contains(row.bytes)) return rows.add(row.position, row.bytes);
       const auto seen = outline_of(*row.parse(), shown_to(asked));
       if (asked.workload && !asked.workload->may_read(seen.path())) return true;
       return !rows.matches(seen) || rows.add(row.position, seen);

@@ -28,6 +28,7 @@ def locks_exclude(lab: Lab) -> None:
     lab.api.stop()
     lab.api.start()
     lab.api.put("/v1/var/leader?lock-renew", held)
+    same([v["Lock"] for v in lab.get("/v1/vars")], [held["Lock"]])
     status, _, body = lab.api.request("PUT", "/v1/var/leader?lock-acquire", claim)
     same((status, held["Lock"]["ID"].encode() in body), (409, False))
     same([lab.status("/v1/var/leader", "PUT", claim), lab.status("/v1/var/leader", "DELETE")], [409, 409])
