@@ -161,7 +161,8 @@ result<run_state> container::make() {
   }
   // A name that is taken shows that an earlier request took effect after all.
   const bool is_unknown = failed_with(outcome, fault::unavailable) ||
-                          (failed_with(outcome, fault::conflict) && made.id().empty());
+                          (failed_with(outcome, fault::conflict) && made.id().empty()) ||
+                          (!outcome && home_.daemon->has_stopped_listening());
   if (outcome || is_unknown) {
     let_go();
     return outcome.and_then([&] { return look(run_, in_good_time()); });

@@ -182,7 +182,7 @@ class container_driver final : public driver {
           if (state && (state->phase == run_phase::absent || state->phase == run_phase::exited)) {
             state = own.start(0, network_recipe(*home_, allocation, hostname));
           }
-          if (!state) return answer(fail(state));
+          if (!state) return answer(fail(fault::unavailable, "{}", state.error().message));
           if (state->phase == run_phase::running)
             return answer(fmt::format("/proc/{}/ns/net", own.pid()));
           if (state->phase == run_phase::starting)

@@ -49,6 +49,19 @@ result<> decode_body(const result<std::string>& body, google::protobuf::Message&
   return fail(fault::internal, "cannot read the engine's reply: {}", read.error().message);
 }
 
+result<std::string> await_reply(http::peer& peer, http::request asked) {
+  auto promised = std::make_shared<std::promise<result<http::response>>>();
+  auto reply = promised->get_future();
+  peer.send(std::move(asked), {}, [promised = std::move(promised)](result<http::response> got) {
+    promised->set_value(std::move(got));
+  });
+  try {
+    return body_of(reply.get());
+  } catch (const std::future_error&) {
+    return fail(fault::unavailable, "the client is stopping");
+  }
+}
+
 }  // namespace
 
 result<std::unique_ptr<engine>> engine::open(const std::string& driver,
@@ -59,28 +72,26 @@ result<std::unique_ptr<engine>> engine::open(const std::string& driver,
     address = (tls.ByteSizeLong() > 0 ? "https" : "http") + address.substr(3);
   }
   auto made = std::make_unique<engine>();
-  auto peer = made->web_.streams_at(
-      address, {.ca_file = tls.ca(), .certificate_file = tls.cert(), .key_file = tls.key()});
-  if (!peer) return fail(fault::invalid, "the {} driver: {}", driver, peer.error().message);
+  for (auto* place : {&made->peer_, &made->newcomer_}) {
+    auto peer = made->web_.streams_at(
+        address, {.ca_file = tls.ca(), .certificate_file = tls.cert(), .key_file = tls.key()});
+    if (!peer) return fail(fault::invalid, "the {} driver: {}", driver, peer.error().message);
+    *place = std::move(*peer);
+  }
   made->name_ = driver == "docker" ? "Docker" : "Podman";
   if (address.starts_with("unix://")) made->socket_path_ = address.substr(7);
-  made->peer_ = std::move(*peer);
   return made;
 }
 
 result<std::string> engine::call(http::request asked, deadline limit) const {
   asked.timeout = std::chrono::ceil<std::chrono::seconds>(limit - std::chrono::steady_clock::now());
   if (asked.timeout <= duration::zero()) return fail(fault::unavailable, "{} is too slow", name_);
-  auto promised = std::make_shared<std::promise<result<http::response>>>();
-  auto reply = promised->get_future();
-  peer_->send(std::move(asked), {}, [promised = std::move(promised)](result<http::response> got) {
-    promised->set_value(std::move(got));
-  });
-  try {
-    return body_of(reply.get());
-  } catch (const std::future_error&) {
-    return fail(fault::unavailable, "the client is stopping");
-  }
+  return await_reply(*peer_, std::move(asked));
+}
+
+bool engine::has_stopped_listening() const {
+  const http::request ping{.target = "/_ping", .headers = {{"Connection", "close"}}};
+  return failed_with(await_reply(*newcomer_, ping), fault::unavailable);
 }
 
 result<> engine::call(http::request asked, deadline limit, google::protobuf::Message& reply) const {

@@ -30,6 +30,8 @@ class engine {
   result<> call(http::request asked, deadline limit, google::protobuf::Message& reply) const;
   // Likewise, for its effect alone.
   result<> order(http::request asked, deadline limit) const;
+  // Blocks. An engine that is shutting down still answers on open connections, with odd refusals.
+  bool has_stopped_listening() const;
   // Calls that are under way fail, as do all from now on.
   void close() { web_.stop(); }
 
@@ -38,6 +40,7 @@ class engine {
   std::string socket_path_;
   http::client web_;
   std::shared_ptr<http::streaming_peer> peer_;
+  std::shared_ptr<http::streaming_peer> newcomer_;  // Keeps no connection.
 };
 
 http::request get(std::string target);

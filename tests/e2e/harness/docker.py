@@ -109,7 +109,7 @@ class Engine(Daemon):
         super().__init__(lab, name, command)
         self.start()
         self.make_image(IMAGE)
-        self.make_image(PAUSE, "", '--change=CMD ["sleep", "86400"]')
+        self.make_image(PAUSE, "", '--change=CMD ["sh", "-c", "trap exit TERM; sleep 86400 & wait"]')
 
     def start(self) -> None:
         self.launch()
@@ -122,6 +122,11 @@ class Engine(Daemon):
                 return b"200 OK" in line.recv(100)
 
         until(answers, "answer from the engine", 60)
+
+    def restart(self) -> None:
+        self.process.terminate()
+        self.process.wait(60)
+        self.start()
 
     def kill(self) -> None:
         """Removes the containers too, whose cgroups would outlast the scenario."""

@@ -356,6 +356,12 @@ def containers_share_their_groups_network(lab: Lab) -> None:
     becomes(docker.containers, [])
     becomes(lambda: leftovers(client), [])
 
+    # The engine's restart takes the network with it, and the task comes back in a new one.
+    lab.run(job("again", group(bridge, block("restart", delay="100ms"), tasks[0])))
+    (alloc,) = lab.running("again")
+    docker.restart()
+    becomes(lambda: fetch(lab.ports(alloc)["http"]), "0\n")
+
 
 @scenario
 def the_stuck_update_under_forced_collection(lab: Lab) -> None:
