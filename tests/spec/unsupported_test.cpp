@@ -44,7 +44,8 @@ std::string job_refusal(const row& each) {
   if (each.name == "driver") return lines{.driver = std::string(split(text, "\"")[1])}.refusal();
   if (each.place == "job") return lines{.job = text}.refusal();
   if (each.place == "group") return lines{.group = text}.refusal();
-  return each.place == "task" ? lines{.task = text}.refusal() : lines{.config = text}.refusal();
+  if (each.place == "task") return lines{.task = text}.refusal();
+  return lines{.config = text, .driver = std::string(words(each.place)[0])}.refusal();
 }
 
 void collect_refused(const Descriptor& type, std::set<std::string>& names) {
