@@ -114,11 +114,11 @@ BOOST_AUTO_TEST_CASE(settings_with_no_meaning_give_one_notice) {
   write("b.hcl", R"(server { license_path = "b" })");
   const auto notices = value_of(load(a_server + R"(server { license_path = "a" }
     consul { auto_advertise = false }
-    telemetry { collection_interval = "1s" })"))
+    telemetry { circonus_api_app = "a" })"))
                            .notices;
-  BOOST_CHECK_EQUAL(
-      fmt::to_string(fmt::join(notices, "; ")),
-      "server.license_path has no effect in Troupe; telemetry has no effect in Troupe");
+  BOOST_CHECK_EQUAL(fmt::to_string(fmt::join(notices, "; ")),
+                    "server.license_path has no effect in Troupe; telemetry.circonus_api_app has "
+                    "no effect in Troupe");
 }
 
 BOOST_AUTO_TEST_CASE(nomads_defaults_may_be_spelt_out) {
