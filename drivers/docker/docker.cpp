@@ -23,6 +23,7 @@ using steady = std::chrono::steady_clock;
 // A slow start or search is reported this early, so that `why` can name the engine. It goes on.
 constexpr auto time_to_complain = 5s;
 constexpr auto farewell_patience = 3s;
+constexpr int network_attempts = 3;
 
 result<std::shared_ptr<descriptor>> open_archive(const task_plan& plan) {
   auto file = folder::open(plan.given.allocation_folder).and_then([&](const folder& top) {
@@ -189,18 +190,29 @@ class container_driver final : public driver {
             return answer(fail(fault::unavailable, "{}", state->message));
           own.let_go();
           answer(fail(
-              fault::internal, "the container for its network, from infra_image, {}",
+              count_network_failure(allocation) ? fault::unavailable : fault::internal,
+              "the container for its network, from infra_image, {}",
               state->phase == run_phase::refused ? "failed: " + state->message : "has exited"));
         });
   }
 
   void remove_network(std::string allocation, deadline limit, callback<void> done) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      network_failures_.erase(allocation);
+    }
     remove({.allocation = std::move(allocation)}, limit, done);
   }
 
  private:
   template <class T>
   using work = std::function<void(container&, const callback<T>&)>;
+
+  // Whether to try again. One failure proves little, as an engine that shuts down causes some.
+  bool count_network_failure(const std::string& allocation) {
+    const std::scoped_lock lock(mutex_);
+    return ++network_failures_[allocation] % network_attempts != 0;
+  }
 
   void with(const run_id& run, const std::function<void(container&)>& then) {
     const auto name = container_name(run.allocation, run.task);
@@ -282,6 +294,7 @@ class container_driver final : public driver {
   std::mutex mutex_;
   std::condition_variable removed_;
   int removals_ = 0;
+  std::map<std::string, int> network_failures_;
   std::map<std::string, std::shared_ptr<container>> containers_;
 };
 
