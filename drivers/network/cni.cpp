@@ -23,7 +23,7 @@ const std::string system_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/b
 const std::string admin_chain = "NOMAD-ADMIN";
 constexpr std::string_view bridge_network =
     R"({{"cniVersion": "0.4.0", "name": "nomad", "plugins": [
-  {{"type": "bridge", "bridge": {:?}, "ipMasq": true, "isGateway": true, "forceAddress": true,
+  {{"type": "bridge", "bridge": {:?}, "isGateway": true, "forceAddress": true,
     "hairpinMode": {}, "ipam": {{"type": "host-local", "ranges": [[{{"subnet": {:?}}}]],
                                 "routes": [{{"dst": "0.0.0.0/0"}}]}}}},
   {{"type": "firewall", "backend": "iptables", "iptablesAdminChainName": {:?}}},
@@ -207,21 +207,28 @@ result<Struct> cni::call(const std::string& command, const pb::Attachment& subje
               spec::trim(said.empty() ? ran->errors : said));
 }
 
-// Where forwarding is denied by default, as Docker has it, mapped ports would be unreachable.
+// These rules are the whole bridge's. The plugin's own masquerading has a rule for each address,
+// which it cannot remove once the namespace is gone.
 result<> cni::admit_to_bridge(const std::stop_token& cancel) const {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
-  const auto iptables = [&](const char* action) {
-    return run_program({.words = {"iptables", "-w", action, admin_chain, "-o", bridge_, "-d",
-                                  subnet_, "-j", "ACCEPT"},
-                        .environment = {{"PATH", system_path}},
-                        .cancel = cancel});
+  using words = std::vector<std::string>;
+  const auto iptables = [&](const char* action, words rule) {
+    rule.insert(rule.begin(), {"iptables", "-w", action});
+    return run_program({.words = rule, .environment = {{"PATH", system_path}}, .cancel = cancel});
   };
-  auto ran = iptables("-C");
-  if (ran && ran->exit_code != 0) ran = iptables("-A");
-  if (!ran) return fail(ran);
-  if (ran->exit_code == 0) return {};
-  return fail(fault::unavailable, "iptables failed: {}", spec::trim(ran->errors));
+  // Without the first, ports are unreachable where forwarding is denied by default, as by Docker.
+  for (const auto& rule :
+       {words{admin_chain, "-o", bridge_, "-d", subnet_, "-j", "ACCEPT"},
+        words{"POSTROUTING", "-t", "nat", "-s", subnet_, "!", "-d", subnet_, "-j", "MASQUERADE"}}) {
+    auto ran = iptables("-C", rule);
+    if (ran && ran->exit_code != 0) ran = iptables("-A", rule);
+    if (!ran) return fail(ran);
+    if (ran->exit_code != 0) {
+      return fail(fault::unavailable, "iptables failed: {}", spec::trim(ran->errors));
+    }
+  }
+  return {};
 }
 
 result<pb::Attachment> cni::attach(pb::Attachment planned, const std::stop_token& cancel) const {

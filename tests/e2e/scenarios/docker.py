@@ -361,6 +361,9 @@ def containers_share_their_groups_network(lab: Lab) -> None:
     (alloc,) = lab.running("again")
     docker.restart()
     becomes(lambda: fetch(lab.ports(alloc)["http"]), "0\n")
+    lab.cli("job", "stop", "-detach", "again")
+    ended(lab, "again")
+    becomes(lambda: leftovers(client), [])
 
 
 @scenario

@@ -78,6 +78,26 @@ def a_bridge_is_shared_mapped_and_removed(lab: Lab) -> None:
 
 
 @scenario
+def a_bridge_reaches_other_hosts(lab: Lab) -> None:
+    """The other host has no route back to the bridge, so only a masqueraded request is answered."""
+    keep_leases_private()
+    lab.up()
+    (lab.out / "index.html").write_text("far away")
+    far = subprocess.Popen(["unshare", "--net", sys.executable, "-m", "http.server", "-d", lab.out, "80"])
+    becomes(lambda: Path(f"/proc/{far.pid}/ns/net").readlink() != Path("/proc/self/ns/net").readlink(), True)
+    subprocess.run(
+        f"ip link add near type veth peer name far netns {far.pid} && ip addr add 10.78.0.1/24 dev near &&"
+        "ip link set near up &&"
+        f"nsenter -t {far.pid} -n sh -c 'ip addr add 10.78.0.2/24 dev far && ip link set far up'",
+        shell=True,
+        check=True,
+    )
+    lab.run(job("out", group(network("bridge"), task("until curl -sm1 10.78.0.2; do sleep 0.1; done")), type="batch"))
+    becomes(lambda: lab.states("out"), ["complete"])
+    same(lab.cli("alloc", "logs", "-stdout", lab.allocs("out")[0]["ID"]), "far away")
+
+
+@scenario
 def a_crash_at_any_step_leaves_nothing(lab: Lab) -> None:
     """Each plugin stands behind a gate, where the client is killed after the plugin has done its work."""
     keep_leases_private()
