@@ -1,9 +1,9 @@
+#include "actors/client/services/hiring.hpp"
 #include "actors/client/artifacts/artifacts.hpp"
 #include "actors/client/credentials/credentials.hpp"
 #include "actors/client/network/network.hpp"
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
-#include "actors/client/services/hiring.hpp"
 #include "actors/client/templates/templates.hpp"
 
 namespace troupe::client {

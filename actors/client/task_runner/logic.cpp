@@ -124,9 +124,13 @@ class decision {
       state().set_failed(true);
       record_.set_final_stop(true);
       if (!is_running && record_.step() != pb::STEP_STOPPING) die(around_.now);
-    } else if (!is_running || asked.run() != record_.run() || record_.final_stop()) {
-      return;
-    } else if (asked.kind() == pb::DEMAND_SIGNAL) {
+    } else if (is_running && asked.run() == record_.run() && !record_.final_stop()) {
+      interrupt(asked);
+    }
+  }
+
+  void interrupt(const pb::LocalDemand& asked) {
+    if (asked.kind() == pb::DEMAND_SIGNAL) {
       auto& noted = note("Signaling", fmt::format("Task being sent signal {}: {}", asked.signal(),
                                                   asked.reason()));
       noted.set_task_signal(asked.signal());
@@ -214,15 +218,14 @@ class decision {
     const bool was_stopping = record_.step() == pb::STEP_STOPPING;
     const bool runs_once =
         hook_of(around_.task) == hook::main ? around_.runs_once : !is_sidecar(around_.task);
+    const bool is_failure = was_stopping && record_.counts_as_failure();
     if (record_.final_stop() || ordered_.wanted == want::stop) {
       if (was_stopping) note("Killed", "Task successfully killed");
       die(found.finished_at);
-    } else if (was_stopping && record_.counts_as_failure()) {
-      apply_policy();
-    } else if (was_stopping || restart_requested()) {
+    } else if (!is_failure && (was_stopping || restart_requested())) {
       const auto reason = record_.restart_reason();
       restart_in({}, reason.empty() ? "Restart was requested" : reason);
-    } else if (found.exit_code == 0 && runs_once) {
+    } else if (!is_failure && found.exit_code == 0 && runs_once) {
       die(found.finished_at);
     } else {
       apply_policy();

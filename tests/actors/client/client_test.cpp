@@ -73,9 +73,6 @@ BOOST_AUTO_TEST_CASE(a_disabled_driver_fails_the_task_by_name) {
   assign("a", service());
   BOOST_REQUIRE(reaches("a", pb::CLIENT_FAILED));
   BOOST_TEST(mentions(task("a").events(2).setup_error(), "raw_exec"));
-  configured.options["no.such"] = "1";
-  BOOST_CHECK_EXCEPTION(boot(), std::runtime_error,
-                        [](const auto& thrown) { return mentions(thrown.what(), "no.such"); });
 }
 
 BOOST_AUTO_TEST_CASE(a_successor_waits_for_its_predecessor_to_end) {

@@ -104,9 +104,12 @@ def table_and_restarts(lab: Lab) -> None:
     console.shows("Nothing was restarted")
     path = "leader/job/default/stuck"
     same(restarts(lab, path), 0)
+    usual = lab.get(f"/v1/actor?path={quote(path)}")["State"]
     for count in (1, 2, 3):
         console.press("r", "y")
         becomes(lambda: restarts(lab, path), count)
+        # Restarting one that is still down would only cut its back-off short.
+        becomes(lambda: lab.get(f"/v1/actor?path={quote(path)}")["State"], usual)
     console.shows("! job stuck keeps restarting", "1 warning")
     console.press("3")
     console.shows("after 3 failures in a row: killed on request", without="web")

@@ -66,7 +66,7 @@ def service_run_to_purge(lab: Lab) -> None:
     lab.cli("job", "run", "-var", "greeting=hi", lab.file(HELLO))
     first, second = lab.running("hello", 2)
     lab.pids("hello", 4)
-    same(lab.counts("hello"), {"Running": 2})
+    becomes(lambda: lab.counts("hello"), {"Running": 2})
     has(lab.cli("job", "status"), "hello", "running")
     has(lab.cli("job", "status", "hello"), first["ID"][:8], second["ID"][:8])
     has(lab.cli("alloc", "status", "-verbose", "-stats", first["ID"]), "hello.app[0]", "running")

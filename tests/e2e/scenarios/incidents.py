@@ -76,7 +76,7 @@ def pending_on_dead_node_is_lost(lab: Lab) -> None:
     becomes(lambda: lab.states(child), ["complete", "lost"])
     lost, done = lab.allocs(child)
     same((lost["DesiredStatus"], done["NodeName"], lab.node(doomed)["Status"]), ("stop", spare.name, "down"))
-    same((lab.counts(child), lab.child_counts("work")), ({"Complete": 1, "Lost": 1}, (0, 0, 1)))
+    becomes(lambda: (lab.counts(child), lab.child_counts("work")), ({"Complete": 1, "Lost": 1}, (0, 0, 1)))
     has(lab.cli("alloc", "status", lost["ID"]), "lost")
     has(lab.cli("node", "status", lost["NodeID"]), "down")
     doomed.start()
