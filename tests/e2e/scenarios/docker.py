@@ -11,6 +11,7 @@ from harness.checks import becomes, fetch, has, same, throughout, until
 from harness.docker import IMAGE, REGISTRY, Docker, Gate, Podman, Registry, container
 from harness.jobs import IDLE, NO_RETRY, block, constraint, group, job, port, task, update
 from harness.lab import Json, Lab, scenario
+from harness.site import Site
 
 SERVE = "echo $NOMAD_ALLOC_INDEX > /local/index.html; httpd -h /local -p"
 LOGIN = block("auth", username="ada", password="secret")
@@ -435,3 +436,24 @@ def podman_runs_through_the_same_code(lab: Lab) -> None:
     lab.cli("job", "stop", "-detach", "web")
     same(output(lab, ended(lab, "web")), "/local\non the host\ntold to go\n")
     becomes(podman.containers, [])
+
+
+@scenario
+def a_container_that_is_not_root_uses_its_set_up(lab: Lab) -> None:
+    """It reads its token, template and artifact, and writes to its folders."""
+    docker, site = Docker(lab), Site(lab.out / "site")
+    (site.folder / "notes").write_text("fetched\n")
+    lab.up(top=docker.config())
+    lab.cli("var", "put", "nomad/jobs/plain", "word=rendered")
+    script = """
+        set -e; id -u; cat /secrets/word /local/notes; cut -c1-3 /secrets/nomad_token; echo $WORD
+        touch /secrets/new /local/new /alloc/data/new"""
+    word = '{{ with nomadVar "nomad/jobs/plain" }}{{ .word }}{{ end }}\n'
+    parts = (
+        block("identity", file=True),
+        block("artifact", source=f"{site.url}/notes"),
+        block("template", data=word, destination="secrets/word"),
+        block("template", data=f"WORD={word}", destination="secrets/env", env=True),
+    )
+    lab.run(batch("plain", container(script, *parts, user="1234")))
+    same(output(lab, ended(lab, "plain")).split(), ["1234", "rendered", "fetched", "eyJ", "rendered"])
