@@ -28,10 +28,7 @@ struct settings {
 
   drivers::host_settings host;
   bool raw_exec_enabled = false;
-  // Honoured: driver.allowlist, driver.denylist, driver.raw_exec.enable, env.denylist,
-  // user.denylist, user.checked_drivers, fingerprint.allowlist and fingerprint.denylist, each also
-  // under its older whitelist or blacklist name. client::open refuses any other by name.
-  std::map<std::string, std::string> options;
+  std::map<std::string, std::string> options;  // spec/config has checked their names.
   duration max_kill_timeout = std::chrono::seconds(30);
 
   duration gc_interval = std::chrono::minutes(1);
