@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 // How long a request waits for a leader or a connection, as while an agent starts.
 constexpr duration hold_limit = 5s;
+// And for a node that has just restarted. It is short, because the node may as well be dead.
+constexpr duration node_hold_limit = 1s;
 // A body up to this size is decoded faster than it could be handed to another thread.
 constexpr std::size_t small_body_bytes = std::size_t{32} << 10U;
 
@@ -83,7 +85,9 @@ bool belongs_here(const call& asked, const route& chosen) {
   return node != nullptr && (named.empty() || named == node->node_id());
 }
 
-void pass_to_node(call& asked, const route& chosen) {
+duration next_pause(duration held) { return std::clamp<duration>(held / 4, 1ms, 100ms); }
+
+void pass_to_node(call& asked, const route& chosen, duration held = {}) {
   const auto records = asked.agent.store->read();
   const auto node_id =
       chosen.where != home::allocation
@@ -93,6 +97,11 @@ void pass_to_node(call& asked, const route& chosen) {
   if (node->status() == pb::NODE_DOWN || node->status() == pb::NODE_DISCONNECTED) {
     refuse(fault::not_found, "node {} ({}) is {}", node->name(), node->id(),
            json::text_of(node->status()));
+  }
+  if (held < node_hold_limit && !asked.agent.switchboard->reaches(*node)) {
+    const auto pause = next_pause(held);
+    return asked.after(
+        pause, [&chosen, held, pause](call& same) { pass_to_node(same, chosen, held + pause); });
   }
   asked.agent.switchboard->call(*node, std::move(asked.request), asked.out);
 }
@@ -107,7 +116,7 @@ void pass_to_servers(call& asked, const route& chosen, duration held = {}) {
   auto& agent = asked.agent;
   if (const auto ready = servers_ready(agent); !ready) {
     if (held >= hold_limit) throw refusal(ready.error());
-    const auto pause = std::clamp<duration>(held / 4, 1ms, 100ms);
+    const auto pause = next_pause(held);
     return asked.after(
         pause, [&chosen, held, pause](call& same) { pass_to_servers(same, chosen, held + pause); });
   }

@@ -90,6 +90,11 @@ void switchboard::node_left(const credentials& node, const stream* over) {
   }
 }
 
+bool switchboard::reaches(const pb::Node& node) {
+  const std::scoped_lock lock(mutex_);
+  return nodes_.contains({node.id(), node.secret_id()});
+}
+
 void switchboard::call(const pb::Node& node, http::request asked,
                        std::shared_ptr<http::responder> out) {
   auto call = to_call(std::move(asked));

@@ -24,6 +24,7 @@ class switchboard {
 
   void accept(std::string_view method, const std::shared_ptr<stream>& over);
 
+  bool reaches(const pb::Node& node);
   // Has the node answer, if it is connected with the secret in this record. From any thread.
   void call(const pb::Node& node, http::request asked, std::shared_ptr<http::responder> out);
 

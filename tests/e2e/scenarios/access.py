@@ -10,6 +10,7 @@ import struct
 import subprocess
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.checks import becomes, has, lines, same, stays
 from harness.jobs import IDLE, block, group, job, task, wait_for
@@ -178,3 +179,22 @@ def files_logs_and_signals_through_any_agent(lab: Lab) -> None:
     becomes(lambda: lines(log), ["start", "usr1", "start"])
     lab.cli("alloc", "stop", "-detach", alloc, via=far)
     becomes(lambda: lab.states("web"), ["complete", "running"])
+
+
+@scenario
+def a_request_waits_for_a_node_that_is_restarting(lab: Lab) -> None:
+    """It is answered if the node is back within a second, and refused if it is not."""
+    [client] = lab.up()
+    path = f"/v1/client/metadata?node_id={lab.node(client)['ID']}"
+    client.stop()
+    becomes(lambda: b"is not connected" in lab.api.request("GET", path)[2], True)
+
+    def ask_during_a_start() -> int:
+        client.stop()
+        with ThreadPoolExecutor(1) as pool:
+            status = pool.submit(lab.status, path)
+            time.sleep(0.05)
+            client.start()
+            return status.result()
+
+    becomes(ask_during_a_start, 200)

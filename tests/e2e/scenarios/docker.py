@@ -247,7 +247,7 @@ def a_crash_at_any_step_leaves_nothing(lab: Lab) -> None:
         ended(lab, name)
         becomes(docker.containers, ["another-nodes"])
         gate.release()
-        same(lab.cat(alloc, "alloc/starts"), "started\n")
+        becomes(lambda: lab.cat(alloc, "alloc/starts"), "started\n")
 
     # A container that is made only after its allocation has ended.
     gate.hold("/create")

@@ -69,7 +69,7 @@ def a_bridge_is_shared_mapped_and_removed(lab: Lab) -> None:
     before = addresses(), lab.pids("web", 2)
     client.stop()
     client.start()
-    lab.cli("alloc", "restart", allocs[0]["ID"], "main", via=client)
+    lab.cli("alloc", "restart", allocs[0]["ID"], "main")
     becomes(lambda: lab.task_state(allocs[0])["Restarts"], 1)
     becomes(lambda: (addresses(), lab.pids("web", 2)), before)
     lab.cli("job", "stop", "-detach", "web")
