@@ -173,7 +173,7 @@ result<std::string> lay_out(std::string_view file_name, std::string_view text) {
     if (!all.empty()) {
       made.text.append(written.text.data() + written.text.size() - all.back().text.end(), ' ');
     }
-    if (tokens_of(made, problems) != all) {
+    if (tokens_of(made, problems) != all || spec::without_bom(made.text) != made.text) {
       reject({}, "formatting {:?} would join words that stand apart, so it is left alone", name);
     }
   });

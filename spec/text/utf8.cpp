@@ -28,7 +28,9 @@ std::size_t find_invalid_utf8(std::string_view text) {
 }
 
 std::string_view without_bom(std::string_view text) {
-  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  // A tool that adds one may not notice another's.
+  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  return text;
 }
 
 std::size_t count_letters(std::string_view text) {

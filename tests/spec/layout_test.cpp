@@ -26,6 +26,7 @@ BOOST_AUTO_TEST_CASE(the_canonical_style) {
            {"x {\na=<<-E\n   b=${ c }  # d\n     E\nlong=1\n}\n",
             "x {\n  a    = <<-E\n   b=${c}  # d\n     E\n  long = 1\n}\n"},
            {"/*  a\n   b */\n   # c  \na=/* d */1\n", "/*  a\n   b */\n# c  \na = /* d */ 1\n"},
+           {"\xef\xbb\xbf\xef\xbb\xbfx=1\n", "x = 1\n"},
            {"\xef\xbb\xbfx {\r\na=<<E\r\n b\r\nE\r\n}  \r\n",
             "x {\r\n  a = <<E\r\n b\r\nE\r\n}\r\n"}}) {
     BOOST_CHECK_EQUAL(value_of(hcl::lay_out("f", written)), wanted);
