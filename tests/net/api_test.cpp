@@ -46,6 +46,16 @@ struct test_agent : state::testing::scratch_folder {
     running = agent::instance::start(config, [](const error&) {}).value();
   }
 
+  // Under root, a task's secrets are a mount, which removing the folder would leave behind.
+  ~test_agent() {
+    running.reset();
+    const auto all = drivers::folder::open(folder / "alloc");
+    if (!all) return;
+    for (const auto& id : all->names().value_or(std::vector<std::string>())) {
+      std::ignore = drivers::allocation_folder::remove(*all, id);
+    }
+  }
+
   [[nodiscard]] reply get(const std::string& path) const { return ask(port, "GET /v1/" + path); }
   [[nodiscard]] reply put(const std::string& path, std::string_view body = {}) const {
     return ask(port, "PUT /v1/" + path, body);
