@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "drivers/base/program.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/base/workers.hpp"
 #include "drivers/process/attached_command.hpp"
@@ -322,7 +323,7 @@ class process_driver final : public driver {
 result<std::unique_ptr<driver>> make_process_driver(process_settings settings,
                                                     std::unique_ptr<const flavour> kind) {
   if (settings.shim.empty()) {
-    settings.shim = std::filesystem::read_symlink("/proc/self/exe").replace_filename("troupe-shim");
+    settings.shim = program_beside_this("troupe-shim");
   }
   auto runs = folder::open(settings.runs_folder);
   if (!runs) return fail(runs);

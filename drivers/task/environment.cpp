@@ -5,6 +5,7 @@
 #include <cctype>
 #include <optional>
 
+#include "spec/config/endpoint.hpp"
 #include "state/records.hpp"
 
 namespace troupe::drivers {
@@ -20,11 +21,6 @@ std::string variable_name(std::string name) {
 std::string upper_case(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
   return text;
-}
-
-std::string with_port(const std::string& ip, int port) {
-  return ip.find(':') == std::string::npos ? fmt::format("{}:{}", ip, port)
-                                           : fmt::format("[{}]:{}", ip, port);
 }
 
 template <class Map>
@@ -139,7 +135,7 @@ class environment_builder {
       const bool own = port.task().empty() || port.task() == context_.task->name();
       const auto label = own ? port.label() : fmt::format("{}_{}", port.task(), port.label());
       const auto& ip = port.host_ip();
-      const auto address = with_port(ip, port.value());
+      const auto address = spec::endpoint{ip, port.value()}.text();
       const auto inside = port.task().empty() && port.to() > 0 ? port.to() : port.value();
       set("IP_" + label, ip);
       set("ADDR_" + label, address);
@@ -153,7 +149,7 @@ class environment_builder {
       const auto& status = context_.network->status;
       set("ALLOC_INTERFACE_" + label, status.interface_name());
       set("ALLOC_IP_" + label, status.address());
-      set("ALLOC_ADDR_" + label, with_port(status.address(), inside));
+      set("ALLOC_ADDR_" + label, spec::endpoint{status.address(), inside}.text());
     }
   }
 

@@ -1,10 +1,9 @@
 // Commands that run inside a task, over a WebSocket.
 #include <spdlog/spdlog.h>
 #include <algorithm>
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 #include <mutex>
 
+#include "drivers/http/client.hpp"
 #include "net/exec.pb.h"
 #include "net/gateway/gateway.hpp"
 #include "net/gateway/routes.hpp"
@@ -195,9 +194,7 @@ void run_action(call& asked) {
   json_list words;
   words.add(action.command());
   for (const auto& word : action.args()) words.add(word);
-  const auto escape = [](const std::string& text) {
-    return boost::urls::encode(text, boost::urls::unreserved_chars);
-  };
+  using drivers::http::escape;
   asked.request.target =
       fmt::format("/v1/client/allocation/{}/exec?namespace={}&task={}&tty={}&command={}",
                   escape(asked.text("allocID")), escape(asked.space()), escape(action.task_name()),
