@@ -6,14 +6,16 @@
 #include <vector>
 
 #include "state/records.hpp"
+#include "state/schema/access.pb.h"
 
 namespace troupe::state {
 
-using record = std::variant<shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>,
-                            shared<pb::ScalingHistory>, shared<pb::Evaluation>,
-                            shared<pb::Deployment>, shared<pb::Placement>, shared<pb::Observation>,
-                            shared<pb::Node>, shared<pb::NodePool>, shared<pb::SchedulerConfig>,
-                            shared<pb::Variable>, shared<pb::RootKey>, shared<pb::VaultAccessor>>;
+using record = std::variant<
+    shared<pb::JobHead>, shared<pb::JobVersion>, shared<pb::JobSource>, shared<pb::ScalingHistory>,
+    shared<pb::Evaluation>, shared<pb::Deployment>, shared<pb::Placement>, shared<pb::Observation>,
+    shared<pb::Node>, shared<pb::NodePool>, shared<pb::SchedulerConfig>, shared<pb::Variable>,
+    shared<pb::RootKey>, shared<pb::VaultAccessor>, shared<pb::Namespace>, shared<pb::AclPolicy>,
+    shared<pb::AclRole>, shared<pb::AclToken>, shared<pb::AclBootstrap>, shared<pb::ServerRecord>>;
 
 // A record's whole new state, or its last state if it is erased.
 struct fact {

@@ -2,6 +2,7 @@
 // those files, and is the only code that sees the secrets. It is safe from any thread.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -43,6 +44,13 @@ class safe {
   result<pb::VariableItems> open_items(const pb::RootKey* key, const pb::Variable& stored);
   result<std::string> sign(const pb::RootKey& key, std::string_view text);
 
+  // The files' contents by ID, for this region's other servers and for a restore elsewhere.
+  result<std::map<std::string, std::string>> wrappers() const;
+  // Durable on return. A file that is there already stays as it is.
+  result<> adopt_wrapper(const std::string& id, std::string_view bytes);
+  // Grows with each file that is written, before any key is wrapped with it.
+  [[nodiscard]] std::uint64_t wrappers_written() const { return written_; }
+
  private:
   struct secrets {
     std::string wrapped;
@@ -56,6 +64,7 @@ class safe {
   result<> write_wrapper(const std::string& id, std::string_view bytes) const;
 
   const std::filesystem::path folder_;
+  mutable std::atomic<std::uint64_t> written_ = 0;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const secrets>> unwrapped_;  // By the root key's ID.
 

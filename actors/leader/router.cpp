@@ -48,11 +48,6 @@ class sorter {
     placer_[only].push_back(fact);
   }
 
-  // Only their writers care.
-  void add(const state::fact& /*fact*/, const pb::Variable& /*record*/) {}
-  void add(const state::fact& /*fact*/, const pb::RootKey& /*record*/) {}
-  void add(const state::fact& /*fact*/, const pb::VaultAccessor& /*record*/) {}
-
   // Only finished allocations are erased, and all have heard of that.
   void add(const state::fact& fact, const pb::Placement& record) {
     if (fact.erased) return;
@@ -77,7 +72,8 @@ class sorter {
 
   template <class Record>
   void add(const state::fact& fact, const Record& record) {
-    to_job(fact, state::job_of(record));
+    // Of the rest, a record that belongs to no job concerns only its writer.
+    if constexpr (requires { record.job_id(); }) to_job(fact, state::job_of(record));
   }
 
   const state::job_key* writer_;

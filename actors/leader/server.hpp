@@ -15,6 +15,9 @@
 #include "state/journal/journal.hpp"
 #include "state/schema/session.pb.h"
 
+namespace troupe::access {
+struct command;
+}
 namespace troupe::variables {
 struct command;
 }
@@ -56,6 +59,7 @@ class server {
   void send(const std::string& node_id, node::command command);
   void send(const std::string& allocation_id, allocation::delete_service command);
   void send(registry::command command);
+  void send(access::command command);
   void send(variables::command command);
   void send(vault::message request);
   // Collects whatever is finished, without waiting for its threshold.

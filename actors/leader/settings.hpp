@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "state/base/time.hpp"
 #include "state/records.hpp"
@@ -34,8 +36,15 @@ struct settings {
   duration root_key_rotation_threshold = std::chrono::hours(720);
   duration root_key_gc_threshold = std::chrono::hours(1);
 
-  std::shared_ptr<keyring::safe> keys;           // With none, the server keeps no variables.
-  std::shared_ptr<const vault::settings> vault;  // Null unless Vault is enabled.
+  bool acl_enabled = false;
+  duration acl_token_gc_threshold = std::chrono::hours(1);
+  duration token_min_expiration_ttl = std::chrono::minutes(1);
+  duration token_max_expiration_ttl = std::chrono::hours(24);
+  std::string authoritative_region;  // Empty if it is this one.
+
+  std::function<std::vector<std::string>()> servers;  // For Welcome. It may be null.
+  std::shared_ptr<keyring::safe> keys;                // With none, the server keeps no variables.
+  std::shared_ptr<const vault::settings> vault;       // Null unless Vault is enabled.
 };
 
 }  // namespace troupe::leader

@@ -23,6 +23,9 @@
 #include "actors/runtime/system.hpp"
 #include "state/journal/journal.hpp"
 
+namespace troupe::access {
+struct command;
+}
 namespace troupe::variables {
 struct command;
 }
@@ -37,6 +40,8 @@ using directory_ptr = std::shared_ptr<runtime::directory<Message>>;
 
 // The key of the only actor of its kind.
 inline const std::string only = "leader";
+
+class namespace_gate;
 
 class tree : public std::enable_shared_from_this<tree> {
  public:
@@ -79,9 +84,13 @@ class tree : public std::enable_shared_from_this<tree> {
   directory_ptr<allocation::message> allocations;
   directory_ptr<placer::message> placer;
   directory_ptr<registry::message> registry;
+  directory_ptr<access::command> access;
   directory_ptr<variables::command> variables;
   directory_ptr<vault::message> vault_tokens;
   directory_ptr<std::monostate> collector;
+
+  // Keeps a namespace from being deleted while something enters it. Use it under lock().
+  std::shared_ptr<namespace_gate> namespaces;
 
  private:
   void note_generations(const state::change& appended);
@@ -104,6 +113,7 @@ directory_ptr<node::message> supervise_nodes(const tree_ptr& owner);
 directory_ptr<allocation::message> supervise_allocations(const tree_ptr& owner);
 directory_ptr<placer::message> supervise_placer(const tree_ptr& owner);
 directory_ptr<registry::message> supervise_registry(const tree_ptr& owner);
+directory_ptr<access::command> supervise_access(const tree_ptr& owner);
 directory_ptr<variables::command> supervise_variables(const tree_ptr& owner);
 directory_ptr<vault::message> supervise_vault_tokens(const tree_ptr& owner);
 directory_ptr<std::monostate> supervise_collector(const tree_ptr& owner);

@@ -11,6 +11,8 @@
 #include "net/http/listener.hpp"
 #include "net/probes/prober.hpp"
 #include "net/rpc/disk_fetcher.hpp"
+#include "net/rpc/switchboard.hpp"
+#include "net/rpc/uplink.hpp"
 #include "spec/config/agent.pb.h"
 #include "state/base/result.hpp"
 

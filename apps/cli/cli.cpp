@@ -27,10 +27,12 @@ constexpr std::array aliases{
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
   for (const auto group :
-       {actor_commands, job_file_commands, fmt_commands, job_status_commands, job_change_commands,
-        deployment_commands, eval_commands, alloc_commands, alloc_exec_commands,
-        alloc_file_commands, monitoring_commands, node_status_commands, node_change_commands,
-        node_pool_commands, service_commands, cluster_commands, variable_commands, why_commands}) {
+       {actor_commands,       job_file_commands,   fmt_commands,        job_status_commands,
+        job_change_commands,  deployment_commands, eval_commands,       alloc_commands,
+        alloc_exec_commands,  alloc_file_commands, monitoring_commands, node_status_commands,
+        node_change_commands, node_pool_commands,  service_commands,    cluster_commands,
+        variable_commands,    why_commands,        acl_commands,        backup_commands,
+        namespace_commands,   server_commands,     tls_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

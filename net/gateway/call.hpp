@@ -47,6 +47,8 @@ state::shared<Record> require(state::shared<Record> found, std::string_view kind
 // Refuses bad escapes, and text that is not UTF-8.
 std::string percent_decode(std::string_view text, bool plus_is_space);
 
+struct bearer;
+struct route;
 struct workload_bearer;
 
 class call : public std::enable_shared_from_this<call> {
@@ -60,6 +62,9 @@ class call : public std::enable_shared_from_this<call> {
   std::string id;  // What the route's `*` matched.
   std::map<std::string, std::string, std::less<>> query;
   std::shared_ptr<const workload_bearer> workload;  // Set if a task's identity came with it.
+  std::shared_ptr<const bearer> who;                // Set once the request has been admitted.
+  const route* chosen = nullptr;
+  bool is_stale = false;  // It is answered from this server's store, whoever leads.
 
   [[nodiscard]] std::string_view path() const;
   void parse_query();

@@ -5,6 +5,8 @@
 #include "net/api.pb.h"
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/workloads.hpp"
+#include "net/rpc/switchboard.hpp"
+#include "net/rpc/uplink.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -27,7 +29,8 @@ const route_table& routes() {
           add_exec_routes,      add_metric_routes,     add_monitor_routes,    add_file_routes,
           add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
           add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
-          add_variable_routes,  add_why_routes}) {
+          add_variable_routes,  add_why_routes,        add_acl_routes,        add_backup_routes,
+          add_namespace_routes, add_server_routes}) {
       add(all);
     }
     return all;
@@ -67,6 +70,7 @@ bool belongs_here(const call& asked, const route& chosen) {
   switch (chosen.where) {
     case home::agent:
       return true;
+    case home::any_server:
     case home::server:
       return false;
     case home::allocation:

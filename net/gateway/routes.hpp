@@ -14,12 +14,15 @@ enum class method : std::uint8_t { get, put, erase };
 // Which agent answers.
 enum class home : std::uint8_t {
   agent,       // The one that was asked.
-  server,      // The leader.
+  any_server,  // The one that was asked if it is a server, and else any server of the region.
+  server,      // The leader, or for a read with ?stale any server.
   allocation,  // The node that holds the allocation which `*` names.
   node,        // The node that ?node_id or the body's NodeID names, or else the one that was asked.
   named,       // The same, but the one that was asked may be a server, as ?server_id's is.
   actor,       // The node that ?path or ?node names, or else the leader.
 };
+
+struct access_rule;
 
 using action = void (*)(call&);
 
@@ -35,6 +38,8 @@ struct route {
   bool is_slow = false;
   bool is_reusable = false;
   bool admits_workloads = false;
+  bool streams_body = false;
+  const access_rule* rule = nullptr;  // Who may call it. With none, nobody may.
 
   // Its work grows with the data or waits for a disk, so it stays off the I/O threads.
   route& slow() {
@@ -44,6 +49,11 @@ struct route {
   // Its view's index alone tells whether an earlier rendering still holds.
   route& reusable() {
     is_reusable = true;
+    return *this;
+  }
+  // Its body may be of any size, and is left for it to take from the responder.
+  route& with_streamed_body() {
+    streams_body = true;
     return *this;
   }
   // A task may call it with its identity, which is then in the call's `workload`.
@@ -68,6 +78,9 @@ class route_table {
   };
   // The pattern with the longest prefix wins, and then the one with the longest suffix.
   [[nodiscard]] match find(std::string_view verb, std::string_view path) const;
+
+  std::deque<route>& all() { return routes_; }
+  [[nodiscard]] const std::deque<route>& all() const { return routes_; }
 
  private:
   std::deque<route> routes_;

@@ -42,6 +42,9 @@ class subscriptions {
   void remove(std::uint64_t number);
 
   void publish(std::span<const state::change> applied);
+  // For what the journal has followed. `index` is the store's by then.
+  void publish(std::string_view writes, std::uint64_t index);
+  void wake_all();
 
   // The index of the last change that erased an allocation, which leaves no record to carry it.
   [[nodiscard]] std::uint64_t last_erasure() const { return last_erasure_; }

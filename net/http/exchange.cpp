@@ -41,6 +41,10 @@ void responder::converse(hearing /*heard*/) {
   send_error({fault::invalid, "this connection cannot become a WebSocket"});
 }
 
+void responder::take_body(hearing /*heard*/) {
+  send_error({fault::invalid, "this request has no body to stream"});
+}
+
 void responder::send_text(int status, std::string text, fields headers) {
   headers.emplace_back("Content-Type", "text/plain; charset=utf-8");
   send({status, std::move(headers)}, std::make_shared<const std::string>(std::move(text)));

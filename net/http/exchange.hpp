@@ -19,6 +19,8 @@ struct request {
   std::string target;  // The path and query, still percent-encoded.
   fields headers;      // Names are in lower case.
   std::string body;
+  bool body_follows = false;  // It is not in `body`: see responder::take_body.
+  std::string sender;         // The IP address that it first came from.
 
   // Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
@@ -54,6 +56,10 @@ class responder {
   // In place of begin(), for a caller that asked for a WebSocket. Each write() is then one text
   // message, and send() ends the conversation with its body as the error.
   virtual void converse(hearing heard);
+
+  // Before any reply, for a request whose body follows. `heard` gets each piece, and then an empty
+  // one. If the body breaks off, the caller is gone.
+  virtual void take_body(hearing heard);
 
   // Calls `then` if the caller leaves before the reply is complete. It replaces an earlier one.
   virtual void on_gone(std::function<void()> then) = 0;

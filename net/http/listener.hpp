@@ -8,6 +8,10 @@
 #include "net/http/exchange.hpp"
 #include "state/base/result.hpp"
 
+namespace troupe::tls {
+class credentials;
+}
+
 namespace troupe::http {
 
 inline constexpr std::size_t max_header_bytes = std::size_t{64} << 10U;
@@ -22,6 +26,9 @@ class listener {
     int port = 0;
     int max_connections_per_client = 0;      // 0 for no limit.
     std::vector<std::string> allowed_hosts;  // For check_origin, if the address is loopback.
+    std::shared_ptr<tls::credentials> tls;   // Null for plain HTTP.
+    // Requests whose bodies may be of any size, and are not read until the handler takes them.
+    std::function<bool(std::string_view method, std::string_view target)> streams_body;
   };
 
   // Takes the port. Callers wait until start().

@@ -1,9 +1,17 @@
-// The gRPC methods of a server. Each is a two-way stream that a client opens.
+// The gRPC methods of a server. Each is a two-way stream that another agent opens.
 #pragma once
 
 #include <string_view>
 
 namespace troupe::rpc::methods {
+
+// A method's service says who may call it, which TLS enforces.
+// This region's clients and gateways, and any region's servers:
+inline constexpr std::string_view for_agents = "/troupe.Server/";
+// Any region's servers:
+inline constexpr std::string_view for_servers = "/troupe.Federation/";
+// This region's servers:
+inline constexpr std::string_view for_peers = "/troupe.Region/";
 
 // ClientMessage up and ServerMessage down, as in state/schema/session.proto.
 inline constexpr std::string_view session = "/troupe.Server/Session";

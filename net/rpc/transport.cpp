@@ -81,8 +81,8 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
     read_next();
   }
 
-  void write(const google::protobuf::MessageLite& message, std::function<void()> written) override {
-    const grpc::Slice bytes(message.SerializeAsString());
+  void write_bytes(std::string message, std::function<void()> written) override {
+    const grpc::Slice bytes(message);
     const std::scoped_lock lock(mutex_);
     if (phase_ != phase::open) return;
     if (backlog_ > max_backlog_bytes) return hang_up();
@@ -228,6 +228,7 @@ class dialled_stream final : public queued_stream {
       : queued_stream(registry), open_(std::move(open)) {}
 
   void close(const error& /*why*/) override { abort(); }
+  [[nodiscard]] std::string peer_address() const override { return {}; }
 
  private:
   void start() override {
@@ -267,6 +268,8 @@ class accepted_stream final : public queued_stream {
     stop_accepting();
     write_next();
   }
+
+  [[nodiscard]] std::string peer_address() const override { return context.peer(); }
 
   grpc::GenericServerContext context;
   grpc::GenericServerAsyncReaderWriter call{&context};
@@ -414,6 +417,8 @@ result<int> transport::listen(const server_options& chosen, acceptor accept) {
   builder.RegisterAsyncGenericService(&core_->service);
   int port = 0;
   builder.AddListeningPort(chosen.address, grpc::InsecureServerCredentials(), &port);
+  if (!chosen.second_address.empty())
+    builder.AddListeningPort(chosen.second_address, grpc::InsecureServerCredentials());
   core_->server = builder.BuildAndStart();
   if (!core_->server) {
     return fail(
@@ -425,7 +430,8 @@ result<int> transport::listen(const server_options& chosen, acceptor accept) {
   return port;
 }
 
-std::shared_ptr<channel> transport::connect(const std::string& address) {
+std::shared_ptr<channel> transport::connect(const std::string& address,
+                                            const std::string& /*region*/) {
   return std::make_shared<server_channel>(core_->streams, *core_->queue, address);
 }
 

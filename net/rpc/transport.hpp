@@ -6,9 +6,14 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "state/base/result.hpp"
 #include "state/base/time.hpp"
+
+namespace troupe::tls {
+class credentials;
+}
 
 namespace troupe::rpc {
 
@@ -28,8 +33,10 @@ class stream {
   virtual void listen(listener told) = 0;
   // `written` is called once flow control has let the message go, and never if it does not. A
   // peer that leaves too much waiting is cut off.
-  virtual void write(const google::protobuf::MessageLite& message,
-                     std::function<void()> written = {}) = 0;
+  virtual void write_bytes(std::string bytes, std::function<void()> written = {}) = 0;
+  void write(const google::protobuf::MessageLite& message, std::function<void()> written = {}) {
+    write_bytes(message.SerializeAsString(), std::move(written));
+  }
   // Call pause() from `message` to get no other until resume().
   virtual void pause() = 0;
   virtual void resume() = 0;
@@ -37,6 +44,8 @@ class stream {
   virtual void close(const error& why) = 0;
   // Hangs up without sending what is queued, which a peer that has paused would never take.
   virtual void abort() = 0;
+
+  [[nodiscard]] virtual std::string peer_address() const = 0;  // Its IP address, once accepted.
 };
 
 // One connection to one server, made on demand and shared by its streams.
@@ -52,6 +61,7 @@ class transport {
  public:
   struct server_options {
     std::string address;                 // "host:port"
+    std::string second_address;          // If not empty, the same methods are served here too.
     int max_connections_per_client = 0;  // 0 for no limit.
     duration handshake_timeout = std::chrono::seconds(5);
   };
@@ -60,9 +70,15 @@ class transport {
   transport();
   ~transport();
 
+  // Before anything else. From then on a caller's certificate must suit its method, and a server's
+  // its region.
+  void secure(std::shared_ptr<tls::credentials> own);
+
   // At most once. `accept` runs on the transport's thread. Returns the port.
   result<int> listen(const server_options& chosen, acceptor accept);
-  std::shared_ptr<channel> connect(const std::string& address);
+  // To a server of that region: this agent's if it is empty, and any with `any_region`.
+  std::shared_ptr<channel> connect(const std::string& address, const std::string& region = {});
+  static constexpr const char* any_region = "*";
 
   // Closes every stream. Afterwards nothing is called, and new streams never open.
   void stop();

@@ -21,8 +21,9 @@ struct snapshot::transaction : lmdb::transaction {};
 
 namespace layout {
 
-// Version 1 lacks the tables from `variables` on and all that they hold, so opening it adds them.
-constexpr std::uint64_t format_version = 2;
+// Version 1 lacks the tables from `variables` on, and version 2 those from `namespaces` on, with
+// all that they hold. Opening a file adds them.
+constexpr std::uint64_t format_version = 3;
 
 // Log entries name tables by these numbers, so new ones go last. JOB is namespace, NUL, job ID.
 enum table : std::uint8_t {
@@ -51,9 +52,17 @@ enum table : std::uint8_t {
   root_keys,            // ID
   vault_accessors,      // ID
   services,             // namespace NUL name NUL allocation ID NUL ordinal -> see service_row
+  namespaces,           // name
+  acl_policies,         // name
+  acl_roles,            // ID
+  acl_tokens,           // accessor ID
+  token_secrets,        // secret -> accessor ID
+  acl_bootstrap,        // "acl"
+  servers,              // name.region
+  staged_image,         // number -> a chunk of an image that is not complete yet
 };
 
-constexpr std::array<std::string_view, services + 1> table_names = {
+constexpr std::array<std::string_view, staged_image + 1> table_names = {
     "raft_log",        "raft_state",
     "indexes",         "heads",
     "versions",        "sources",
@@ -66,7 +75,11 @@ constexpr std::array<std::string_view, services + 1> table_names = {
     "active_jobs",     "due_jobs",
     "variables",       "locked_variables",
     "root_keys",       "vault_accessors",
-    "services"};
+    "services",        "namespaces",
+    "acl_policies",    "acl_roles",
+    "acl_tokens",      "token_secrets",
+    "acl_bootstrap",   "servers",
+    "staged_image"};
 
 constexpr std::string_view last_change = "*";
 constexpr std::string_view scheduler_key = "scheduler";
@@ -110,6 +123,18 @@ template <>
 inline constexpr home home_of<pb::RootKey>{root_keys, keyed::by_name};
 template <>
 inline constexpr home home_of<pb::VaultAccessor>{vault_accessors, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::Namespace>{namespaces, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::AclPolicy>{acl_policies, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::AclRole>{acl_roles, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::AclToken>{acl_tokens, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::AclBootstrap>{acl_bootstrap, keyed::by_name};
+template <>
+inline constexpr home home_of<pb::ServerRecord>{servers, keyed::by_name};
 
 inline std::string join(std::string_view first, std::string_view second) {
   std::string key;

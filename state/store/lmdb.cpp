@@ -18,7 +18,10 @@ constexpr unsigned max_readers = 1024;
 constexpr std::string_view format_key = "format";
 
 void check(int code, std::string_view doing) {
-  if (code != 0) throw failure(fmt::format("cannot {}: {}", doing, mdb_strerror(code)));
+  if (code == 0) return;
+  const auto message = fmt::format("cannot {}: {}", doing, mdb_strerror(code));
+  if (code == ENOSPC || code == EDQUOT) throw disk_full(message);
+  throw failure(message);
 }
 
 void check_call(int outcome, std::string_view doing) { check(outcome < 0 ? errno : 0, doing); }
@@ -130,6 +133,8 @@ void transaction::erase(table from, std::string_view key) {
   const int code = mdb_del(handle_.get(), tables_->at(from), &name, nullptr);
   if (code != MDB_NOTFOUND) check(code, "write");
 }
+
+void transaction::clear(table all) { check(mdb_drop(handle_.get(), tables_->at(all), 0), "write"); }
 
 void transaction::commit() { check(mdb_txn_commit(handle_.release()), "write to the disk"); }
 

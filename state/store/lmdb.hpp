@@ -24,6 +24,11 @@ class failure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class disk_full : public failure {
+ public:
+  using failure::failure;
+};
+
 // A longer key, or an empty one, cannot be put and is never found.
 constexpr std::size_t max_key_size = 511;
 
@@ -53,6 +58,7 @@ class transaction {
   // Putting what is already there, or erasing what is not, changes no page.
   void put(table into, std::string_view key, std::string_view value);
   void erase(table from, std::string_view key);
+  void clear(table all);
   void commit();  // Durable on return.
 
  private:

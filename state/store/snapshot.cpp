@@ -121,6 +121,11 @@ shared<pb::SchedulerConfig> snapshot::scheduler_config() const {
   return get<pb::SchedulerConfig>(*transaction_, layout::scheduler_key);
 }
 
+shared<pb::AclToken> snapshot::token_with_secret(std::string_view secret) const {
+  const auto id = transaction_->get(layout::token_secrets, secret);
+  return id ? get<pb::AclToken>(*transaction_, *id) : nullptr;
+}
+
 template <class Record>
 std::vector<shared<Record>> snapshot::all_of(const job_key& job) const {
   std::vector<shared<Record>> found;
@@ -247,5 +252,11 @@ TROUPE_WITH_ID(pb::Node)
 TROUPE_WITH_ID(pb::NodePool)
 TROUPE_WITH_ID(pb::RootKey)
 TROUPE_WITH_ID(pb::VaultAccessor)
+TROUPE_WITH_ID(pb::Namespace)
+TROUPE_WITH_ID(pb::AclPolicy)
+TROUPE_WITH_ID(pb::AclRole)
+TROUPE_WITH_ID(pb::AclToken)
+TROUPE_WITH_ID(pb::AclBootstrap)
+TROUPE_WITH_ID(pb::ServerRecord)
 
 }  // namespace troupe::state

@@ -10,6 +10,7 @@
 
 #include "state/base/time.hpp"
 #include "state/records.hpp"
+#include "state/schema/access.pb.h"
 
 namespace troupe::state {
 
@@ -65,10 +66,11 @@ class snapshot {
   // For Evaluation, Deployment, Placement and Observation, when the job is known.
   template <class Record>
   shared<Record> find(const job_key& job, std::string_view id) const;
-  // For the same four, for Node, RootKey and VaultAccessor, and for NodePool by name.
+  // For the same four, and for any record that belongs to no job: by its ID, or else its name.
   template <class Record>
   shared<Record> find_by_id(std::string_view id) const;
   shared<pb::SchedulerConfig> scheduler_config() const;
+  shared<pb::AclToken> token_with_secret(std::string_view secret) const;
 
   // All of one job's JobVersion, Evaluation, Deployment, Placement or Observation records.
   template <class Record>
@@ -93,6 +95,8 @@ class snapshot {
                      const std::function<bool(const service_row&)>& visit) const;
   // Of the last change that added, changed or removed an instance.
   std::uint64_t services_index() const;
+
+  const transaction& internals() const { return *transaction_; }
 
  private:
   std::unique_ptr<transaction> transaction_;

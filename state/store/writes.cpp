@@ -67,7 +67,7 @@ void add_writes(std::vector<write>& out, const Record& value, bool erased) {
     }
   } else if constexpr (requires { value.id(); }) {
     key = value.id();
-  } else if constexpr (home.records == layout::pools) {
+  } else if constexpr (requires { value.name(); }) {
     key = value.name();
   } else {
     key = layout::scheduler_key;
@@ -75,6 +75,9 @@ void add_writes(std::vector<write>& out, const Record& value, bool erased) {
   if constexpr (home.records == layout::heads) add_indexes(out, value, erased);
   if constexpr (home.records == layout::variables) {
     out.push_back({layout::locked_variables, key, erased || !value.has_lock()});
+  }
+  if constexpr (home.records == layout::acl_tokens) {
+    out.push_back({layout::token_secrets, value.secret_id(), erased, key});
   }
   out.push_back({home.records, std::move(key), erased, {}, &value});
 }

@@ -26,5 +26,10 @@ commands service_commands();
 commands cluster_commands();
 commands why_commands();
 commands variable_commands();
+commands acl_commands();
+commands backup_commands();
+commands namespace_commands();
+commands server_commands();
+commands tls_commands();
 
 }  // namespace troupe::cli

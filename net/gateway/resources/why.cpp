@@ -6,6 +6,7 @@
 #include "net/gateway/inspection/description.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/rpc/server_peer.hpp"
+#include "net/rpc/switchboard.hpp"
 
 namespace troupe::gateway {
 namespace {

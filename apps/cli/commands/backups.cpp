@@ -1,0 +1,7 @@
+#include "apps/cli/commands/tables.hpp"
+
+namespace troupe::cli {
+
+commands backup_commands() { return {}; }
+
+}  // namespace troupe::cli
