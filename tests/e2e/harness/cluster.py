@@ -18,6 +18,7 @@ from harness.checks import ApiError, lines, until
 
 _AGENT = """
 name       = "{name}"
+region     = "{region}"
 datacenter = "{datacenter}"
 data_dir   = "{data_dir}"
 bind_addr  = "127.0.0.1"
@@ -41,7 +42,7 @@ limits {{
 _SERVER = """
 server {{
   enabled          = true
-  bootstrap_expect = 1
+  bootstrap_expect = {expect}
   {extra}
 }}
 """
@@ -76,7 +77,9 @@ class Agent:
         self.binary, self.folder, self.port = binary, folder, port
         self.name = folder.name
         self.address = f"http://127.0.0.1:{port}"
-        self.rpc = f"127.0.0.1:{port + 1}"
+        self.rpc, self.serf = f"127.0.0.1:{port + 1}", f"127.0.0.1:{port + 2}"
+        self.region = "global"
+        self.token = ""  # Sent with each request that brings none of its own.
         folder.mkdir()
         (folder / "agent.hcl").write_text(config)
         self.start()
@@ -107,7 +110,8 @@ class Agent:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds)
         try:
             data = body if body is None or isinstance(body, bytes) else json.dumps(body)
-            connection.request(method, path, data, headers or {})
+            own = {"X-Nomad-Token": self.token} if self.token else {}
+            connection.request(method, path, data, own | (headers or {}))
             reply = connection.getresponse()
             return reply.status, reply.headers, reply.read()
         finally:
@@ -138,6 +142,7 @@ class Cluster:
         os.environ["CONTAINER_HOST"] = f"unix://{self.folder}/podman.sock"
         self.agents: list[Agent] = []
         self.servers: list[Agent] = []
+        self.token = ""  # For the agents that are added from now on.
         self.helpers: list[Callable[[], None]] = []  # Each ends a process that has to tidy up first.
 
     def __enter__(self) -> Cluster:
@@ -160,30 +165,65 @@ class Cluster:
             subprocess.run(["umount", "--lazy", mount], check=True)
         subprocess.run(["rm", "-rf", "--one-file-system", str(self.folder)], check=False)
 
-    def _add(self, role: str, datacenter: str, config: str) -> Agent:
+    def _add(self, role: str, datacenter: str, config: str, region: str = "global") -> Agent:
         number = len(self.agents)
         name, port = f"{role}{number}", 5000 + 10 * number
         folder = self.folder / name
         common = _AGENT.format(
-            name=name, datacenter=datacenter, data_dir=folder / "data", port=port, rpc=port + 1, serf=port + 2
+            name=name,
+            region=region,
+            datacenter=datacenter,
+            data_dir=folder / "data",
+            port=port,
+            rpc=port + 1,
+            serf=port + 2,
         )
-        self.agents.append(Agent(self.binary, folder, port, common + config))
-        return self.agents[-1]
-
-    def add_server(self, *, server: str = "", top: str = "") -> Agent:
-        """Starts a server and waits for a leader. `server` and `top` add HCL."""
-        agent = self._add("server", "dc1", _SERVER.format(extra=server) + top)
-        self.servers.append(agent)
-        until(lambda: agent.get("/v1/status/leader"), "leader", 60, 0.005)
+        agent = Agent(self.binary, folder, port, common + config)
+        agent.region, agent.token = region, self.token
+        self.agents.append(agent)
         return agent
 
+    def servers_of(self, region: str = "global") -> list[Agent]:
+        return [s for s in self.servers if s.region == region]
+
+    def start_server(self, expect: int, *, region: str = "global", server: str = "", top: str = "") -> Agent:
+        """Starts a server that joins the others of its region, and waits for nothing."""
+        if others := [s.serf for s in self.servers_of(region)]:
+            server += f'\nserver_join {{\n retry_join = {json.dumps(others)}\n retry_interval = "200ms"\n}}'
+        self.servers.append(self._add("server", "dc1", _SERVER.format(expect=expect, extra=server) + top, region))
+        return self.servers[-1]
+
+    def add_servers(self, count: int, *, region: str = "global", server: str = "", top: str = "") -> list[Agent]:
+        """Starts a region's servers and waits for a leader. `server` and `top` add HCL."""
+        started = [self.start_server(count, region=region, server=server, top=top) for _ in range(count)]
+        until(lambda: started[0].get("/v1/status/leader"), "leader", 60, 0.005)
+        return started
+
+    def leader(self, region: str = "global") -> Agent:
+        """Waits for a running server that leads."""
+        running = [s for s in self.servers_of(region) if s.process.poll() is None]
+        return until(
+            lambda: next((s for s in running if s.get("/v1/agent/self")["stats"]["nomad"]["leader"] == "true"), None),
+            "leader",
+        )
+
+    def add_server(self, *, server: str = "", top: str = "") -> Agent:
+        return self.add_servers(1, server=server, top=top)[0]
+
     def add_client(
-        self, *, datacenter: str = "dc1", cpu: int = 100_000, memory: int = 100_000, client: str = "", top: str = ""
+        self,
+        *,
+        region: str = "global",
+        datacenter: str = "dc1",
+        cpu: int = 100_000,
+        memory: int = 100_000,
+        client: str = "",
+        top: str = "",
     ) -> Agent:
         """Starts a client and waits until its node is ready. `client` and `top` add HCL."""
         config = (
             _CLIENT.format(
-                servers=json.dumps([s.rpc for s in self.servers]),
+                servers=json.dumps([s.rpc for s in self.servers_of(region)]),
                 cpu=cpu,
                 memory=memory,
                 cgroup=self.folder.name,
@@ -191,7 +231,7 @@ class Cluster:
             )
             + top
         )
-        agent = self._add("client", datacenter, config)
+        agent = self._add("client", datacenter, config, region)
         until(
             lambda: any(n["Name"] == agent.name and n["Status"] == "ready" for n in agent.get("/v1/nodes")),
             f"ready {agent.name}",

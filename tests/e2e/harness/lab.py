@@ -31,10 +31,21 @@ class Lab(Cluster):
         self.out = self.folder / "out"  # for tasks to leave evidence in
         self.out.mkdir()
 
-    def up(self, clients: int = 1, *, server: str = "", client: str = "", top: str = "") -> list[Agent]:
-        """Starts a server and clients, and returns the clients."""
-        self.api = self.add_server(server=server, top=top)
+    def up(
+        self, clients: int = 1, *, servers: int = 1, server: str = "", client: str = "", top: str = ""
+    ) -> list[Agent]:
+        """Starts servers and clients, and returns the clients."""
+        self.api = self.add_servers(servers, server=server, top=top)[0]
         return [self.add_client(client=client, top=top) for _ in range(clients)]
+
+    def up_with_acls(self, clients: int = 1, *, servers: int = 1, server: str = "", top: str = "") -> list[Agent]:
+        """The same with ACLs on. Requests and the CLI then bear the management token by default."""
+        top += "\nacl {\n enabled = true\n}\n"
+        self.up(0, servers=servers, server=server, top=top)
+        self.token = self.api.put("/v1/acl/bootstrap")["SecretID"]
+        for agent in self.agents:
+            agent.token = self.token
+        return [self.add_client(top=top) for _ in range(clients)]
 
     def verify(self) -> None:
         """Checks every invariant, if the scenario has left a server running."""
@@ -47,8 +58,12 @@ class Lab(Cluster):
         path.write_text(text)
         return str(path)
 
-    def spawn(self, *words: str, via: Agent | None = None) -> subprocess.Popen[str]:
-        env = {**os.environ, "NOMAD_ADDR": (via or self.api).address}
+    def spawn(self, *words: str, via: Agent | None = None, token: str | None = None) -> subprocess.Popen[str]:
+        env = {
+            **os.environ,
+            "NOMAD_ADDR": (via or self.api).address,
+            "NOMAD_TOKEN": self.token if token is None else token,
+        }
         return subprocess.Popen(
             [self.cli_binary, *words],
             env=env,
@@ -59,9 +74,11 @@ class Lab(Cluster):
             stderr=subprocess.PIPE,
         )
 
-    def cli(self, *words: str, code: int = 0, stdin: str = "", via: Agent | None = None) -> str:
+    def cli(
+        self, *words: str, code: int = 0, stdin: str = "", via: Agent | None = None, token: str | None = None
+    ) -> str:
         """Runs the CLI and checks its exit code. Returns stdout, plus stderr if `code` is not 0."""
-        process = self.spawn(*words, via=via)
+        process = self.spawn(*words, via=via, token=token)
         out, err = process.communicate(stdin, timeout=60)
         assert process.returncode == code and "panic:" not in err, (
             f"`{' '.join(words)}` exited {process.returncode}, not {code}: {err[:300]!r} {out[-300:]!r}"
@@ -74,8 +91,8 @@ class Lab(Cluster):
     def get(self, path: str) -> Any:
         return self.api.get(path)
 
-    def status(self, path: str, method: str = "GET", body: Any = None) -> int:
-        return self.api.request(method, path, body)[0]
+    def status(self, path: str, method: str = "GET", body: Any = None, token: str | None = None) -> int:
+        return self.api.request(method, path, body, None if token is None else {"X-Nomad-Token": token})[0]
 
     def job(self, name: str, part: str = "") -> Any:
         """Reads a job or one of its parts."""
