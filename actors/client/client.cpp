@@ -81,10 +81,19 @@ class running_client final : public client {
   const std::string& node_id() const override { return id_; }
   shared<pb::Node> node() const override { return home_->node; }
   bool healthy() const override { return home_->welcomed; }
+  bool is_under_acls() const override { return home_->book->node()->acl_enabled(); }
 
   shared<pb::Placement> placement(const std::string& id) const override {
     const auto own = find(id);
     return own ? shared<pb::Placement>((*own)->assignment, &(*own)->placement()) : nullptr;
+  }
+
+  std::string driver_of(const std::string& id, const std::string& task) const override {
+    const auto own = home_->book->find(id);
+    if (!own) return {};
+    const auto& tasks = own->group().tasks();
+    const auto found = std::ranges::find(tasks, task, &pb::Task::name);
+    return found == tasks.end() ? "" : found->driver();
   }
 
   std::vector<resident> residents() const override {

@@ -58,9 +58,13 @@ class client : public link {
   virtual std::shared_ptr<const pb::Node> node() const = 0;
   // Whether a server has welcomed it on the current stream.
   virtual bool healthy() const = 0;
+  // Whether the servers last said that they have ACLs on, even if that was before a restart.
+  virtual bool is_under_acls() const = 0;
 
   // Null if the allocation is not on this node.
   virtual std::shared_ptr<const pb::Placement> placement(const std::string& id) const = 0;
+  // Empty if there is no such task here.
+  virtual std::string driver_of(const std::string& id, const std::string& task) const = 0;
   virtual std::vector<resident> residents() const = 0;
   virtual result<std::vector<wait>> waits(const std::string& id) const = 0;
   // Null if it has no services.

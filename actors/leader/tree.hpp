@@ -89,7 +89,7 @@ class tree : public std::enable_shared_from_this<tree> {
   directory_ptr<vault::message> vault_tokens;
   directory_ptr<std::monostate> collector;
 
-  // Keeps a namespace from being deleted while something enters it. Use it under lock().
+  // Keeps a namespace from being deleted while something enters it.
   std::shared_ptr<namespace_gate> namespaces;
 
  private:

@@ -319,6 +319,10 @@ pb::Welcome welcome(const pb::Node& record, const leader::settings& config) {
   word.set_heartbeat_interval((config.min_heartbeat_ttl / 2).count());
   word.set_draining(record.drain());
   word.set_builtin_services(config.builtin_services);
+  word.set_acl_enabled(config.acl_enabled);
+  word.set_ineligible(record.scheduling_eligibility() != pb::ELIGIBLE);
+  if (!config.servers) return word;
+  for (auto& address : config.servers()) word.add_servers(std::move(address));
   return word;
 }
 

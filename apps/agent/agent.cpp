@@ -40,9 +40,9 @@ std::string private_address(const std::vector<templating::interface_address>& in
 }
 
 // Waits for one step of shutting down. False if it failed, or if another signal cut it short.
-bool wait_for(instance& agent, void (instance::*step)(const runtime::reply<void>&)) {
+bool wait_for(const std::function<void(const runtime::reply<void>&)>& step) {
   auto succeeded = std::make_shared<std::atomic<bool>>(false);
-  (agent.*step)(runtime::reply<void>([succeeded](const result<>& outcome) {
+  step(runtime::reply<void>([succeeded](const result<>& outcome) {
     if (!outcome) spdlog::warn("while shutting down: {}", outcome.error().message);
     *succeeded = outcome.has_value();
     interrupt_wait();
@@ -51,6 +51,10 @@ bool wait_for(instance& agent, void (instance::*step)(const runtime::reply<void>
 }
 
 void announce(const pb::AgentConfig& config) {
+  if (config.gateway_only()) {
+    return spdlog::info("the gateway to region {} is at {}", config.region(),
+                        config.advertise().http());
+  }
   const bool serves = config.server().enabled();
   const bool works = config.client().enabled();
   spdlog::info("{} is a {}{}{} in region {}, datacenter {}", config.name(), serves ? "server" : "",
@@ -75,11 +79,16 @@ result<> run_until_signalled(const spec::agent_sources& sources, pb::AgentConfig
   const int number = wait_for_signal([&] { reload(sources, config, **agent); });
   if (!broken && temporary) {
     spdlog::info("stopping every task: interrupt again to exit without waiting");
-    tasks_remain = !wait_for(**agent, &instance::clear_node);
-  } else if (!broken &&
-             (number == SIGTERM ? config.leave_on_terminate() : config.leave_on_interrupt())) {
-    spdlog::info("leaving the cluster: interrupt again to exit without waiting");
-    wait_for(**agent, &instance::leave);
+    tasks_remain = !wait_for(std::bind_front(&instance::clear_node, agent->get()));
+  } else if (!broken) {
+    const bool leaves =
+        number == SIGTERM ? config.leave_on_terminate() : config.leave_on_interrupt();
+    if (leaves) {
+      spdlog::info("leaving the cluster: interrupt again to exit without waiting");
+      wait_for(std::bind_front(&instance::leave, agent->get()));
+    }
+    wait_for(std::bind_front(&instance::step_aside, agent->get(), leaves));
+    (*agent)->finish_requests();
   }
   if (broken)
     return fail(fault::internal, "the server cannot write to {}", config.server().data_dir());

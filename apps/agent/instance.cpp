@@ -1,10 +1,15 @@
 #include "apps/agent/instance.hpp"
 
 #include <algorithm>
+#include <thread>
 
+#include "actors/node/logic.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/settings.hpp"
+#include "net/cluster/membership.hpp"
 #include "net/gateway/gateway.hpp"
+#include "net/gateway/routing.hpp"
+#include "net/gateway/signpost.hpp"
 #include "net/rpc/server_peer.hpp"
 #include "spec/config/endpoint.hpp"
 
@@ -18,6 +23,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   agent.config = config;
   agent.timers = &made->actors_;
   agent.log = &process_log();
+  agent.routing = std::make_shared<gateway::signpost>(agent, made->transport_);
 
   auto port = http::listener::open(
       {.address = config.addresses().http(),
@@ -36,10 +42,12 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   const bool works = config.client().enabled();
   result<> opened;
   if (serves) opened = made->open_server(std::move(broken));
+  if (works || config.gateway_only()) made->open_uplink();
   if (opened && works) opened = made->open_client();
   if (opened && serves) opened = made->listen_for_agents();
   if (!opened) return fail(opened);
   if (works) made->join_servers();
+  if (config.gateway_only()) made->uplink_->start_watching();
   made->http_->start(gateway::make_handler(agent, gateway::source::caller));
   if (config.consul().auto_advertise()) {
     auto advertised = advertiser::start(made->actors_, config);
@@ -81,13 +89,37 @@ result<> instance::open_server(alarm broken) {
   leader_ = std::make_unique<leader::server>(actors_, *store_, *journal_, std::move(settings));
   switchboard_ = std::make_unique<rpc::switchboard>(
       [this](leader::client_link link) { return leader_->open_session(std::move(link)); },
-      gateway::make_handler(gateway_, gateway::source::caller));
+      gateway::make_handler(gateway_, gateway::source::agent),
+      [this]() -> result<pb::Welcome> {
+        if (journal_->leader_address().empty())
+          return fail(fault::unavailable, "No cluster leader");
+        return node::welcome({}, leader_->configured());
+      });
   gateway_.store = store_.get();
   gateway_.journal = journal_.get();
   gateway_.leader = leader_.get();
   gateway_.switchboard = switchboard_.get();
+  follow_journal();
   journal_->start();
   return {};
+}
+
+void instance::follow_journal() {
+  journal_->listen({.leadership =
+                        [this](bool leading) {
+                          // Another leader's erasures left no trace here.
+                          gateway_.changes.publish(std::string_view(), store_->read().index());
+                          if (leading) return;
+                          gateway_.replies.clear();
+                          if (events_) events_->restart();
+                        },
+                    .followed =
+                        [this](std::string_view writes) {
+                          // A restored record may differ from the last one at the same index.
+                          if (writes.empty()) gateway_.replies.clear();
+                          gateway_.changes.publish(writes, store_->read().index());
+                        },
+                    .regrouped = [this] { gateway_.routing->find_leader(); }});
 }
 
 result<> instance::listen_for_agents() {
@@ -103,14 +135,19 @@ result<> instance::listen_for_agents() {
   return {};
 }
 
-result<> instance::open_client() {
+void instance::open_uplink() {
   auto& config = gateway_.config;
   auto& servers = *config.mutable_client()->mutable_servers();
   // In both roles it dials itself, so that a node has only one way of working.
-  if (servers.empty()) *servers.Add() = config.advertise().rpc();
+  if (servers.empty() && config.server().enabled()) *servers.Add() = config.advertise().rpc();
   std::vector<std::shared_ptr<rpc::channel>> channels;
   for (const auto& server : servers) channels.push_back(transport_.connect(server));
-  uplink_ = std::make_shared<rpc::uplink>(actors_, std::move(channels));
+  uplink_ = std::make_shared<rpc::uplink>(actors_, channels, false, &transport_);
+  gateway_.uplink = uplink_.get();
+}
+
+result<> instance::open_client() {
+  const auto& config = gateway_.config;
   const auto forward = [link = std::weak_ptr(uplink_)](auto asked, auto out) {
     if (const auto open = link.lock()) open->forward(std::move(asked), std::move(out));
   };
@@ -122,7 +159,6 @@ result<> instance::open_client() {
   if (!client) return fail(client);
   client_ = std::move(*client);
   gateway_.client = client_.get();
-  gateway_.uplink = uplink_.get();
   return {};
 }
 
@@ -143,6 +179,31 @@ void instance::reload_vault_token(const pb::AgentConfig& config) {
 void instance::leave(const runtime::reply<void>& done) {
   if (!client_) return done({});
   client_->leave(done);
+}
+
+void instance::step_aside(bool for_good, const runtime::reply<void>& done) {
+  if (!journal_) return done({});
+  const auto members = journal_->standing().members;
+  if (members.size() < 2) return done({});
+  const runtime::reply<void> then([this, for_good, done](const result<>& outcome) {
+    for_good&& outcome ? gateway_.members->leave(done) : done(outcome);
+  });
+  const bool has_heir = std::ranges::count(members, true, &state::peer::voter) > 1;
+  leader_->leading() && has_heir ? gateway::hand_over(gateway_, 0, then) : then({});
+}
+
+void instance::finish_requests() {
+  constexpr duration patience = 2s;
+  // For the requests that other agents had sent before they heard.
+  constexpr duration notice = 200ms;
+  const auto began = std::chrono::steady_clock::now();
+  auto& routing = *gateway_.routing;
+  routing.leave();
+  const bool has_peers = journal_ && journal_->standing().members.size() > 1;
+  const auto unfinished = [&](duration waited) {
+    return (has_peers && waited < notice) || (routing.serving_forwarded() && waited < patience);
+  };
+  while (unfinished(std::chrono::steady_clock::now() - began)) std::this_thread::sleep_for(2ms);
 }
 
 void instance::clear_node(const runtime::reply<void>& done) {

@@ -34,11 +34,17 @@ class instance {
   void reload_vault_token(const pb::AgentConfig& config);
   // Drains the node, if its config says drain_on_shutdown.
   void leave(const runtime::reply<void>& done);
+  // Hands leadership over, and with `for_good` leaves the region's servers.
+  void step_aside(bool for_good, const runtime::reply<void>& done);
+  // Takes no more requests, and waits briefly for those in hand.
+  void finish_requests();
   // For an agent in both roles: stops every task, and removes their folders.
   void clear_node(const runtime::reply<void>& done);
 
  private:
   result<> open_server(alarm broken);
+  void follow_journal();
+  void open_uplink();
   result<> open_client();
   result<> listen_for_agents();
   void join_servers();

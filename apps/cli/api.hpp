@@ -36,10 +36,11 @@ class api {
     std::string token;
     std::string region;
     std::string space;  // The namespace.
+    tls_choices tls;
   };
 
   explicit api(settings chosen)
-      : settings_(std::move(chosen)), http_(settings_.address, settings_.token) {}
+      : settings_(std::move(chosen)), http_(settings_.address, settings_.token, settings_.tls) {}
 
   // Also makes a second connection possible: api(first.chosen()).
   const settings& chosen() const { return settings_; }
@@ -47,6 +48,7 @@ class api {
   void use_namespace(const std::string& space) { settings_.space = space; }
 
   // Paths start after /v1.
+  http_reply send(http_request request, const byte_sink& sink = {}, unsigned allowed = 0);
   http_reply fetch(const std::string& path, query parameters = {}, const byte_sink& sink = {});
   http_reply put(const std::string& path, const google::protobuf::Message& body,
                  query parameters = {});
@@ -71,7 +73,6 @@ class api {
 
  private:
   http_request addressed(http_request request) const;
-  http_reply send(http_request request, const byte_sink& sink = {}, unsigned allowed = 0);
 
   settings settings_;
   http_client http_;

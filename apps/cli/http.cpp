@@ -195,7 +195,7 @@ class http_client::connection {
   boost::beast::flat_buffer buffer_;
 };
 
-http_client::http_client(const std::string& address, std::string token)
+http_client::http_client(const std::string& address, std::string token, const tls_choices&)
     : connection_(std::make_unique<connection>(address, std::move(token))) {}
 
 http_client::~http_client() = default;

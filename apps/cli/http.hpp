@@ -13,12 +13,15 @@
 namespace troupe::cli {
 
 using query = std::map<std::string, std::string>;
+using header_map = std::map<std::string, std::string>;
 
 struct http_request {
   std::string_view method;
   std::string path;  // Already escaped.
   query parameters;  // Those with an empty value are left out.
   std::string body;
+  header_map headers;
+  int body_from = -1;  // An open descriptor. What is left in it is streamed in place of `body`.
 };
 
 struct http_reply {
@@ -26,6 +29,17 @@ struct http_reply {
   std::uint64_t index = 0;  // X-Nomad-Index
   std::string next_token;   // X-Nomad-NextToken
   std::string body;
+  header_map headers;  // Names are in lower case.
+};
+
+// For an https address. With no CA, those of the system are trusted.
+struct tls_choices {
+  std::string ca_file;
+  std::string ca_folder;
+  std::string certificate_file;
+  std::string key_file;
+  std::string server_name;  // To expect in the agent's certificate, in place of its host.
+  bool verify = true;
 };
 
 using byte_sink = std::function<void(std::string_view)>;
@@ -46,8 +60,8 @@ class conversation {
 
 class http_client {
  public:
-  // Throws `failure` for an address that is not http://HOST[:PORT][/PATH]. Connects on first use.
-  http_client(const std::string& address, std::string token);
+  // Throws `failure` unless the address is http[s]://HOST[:PORT][/PATH]. Connects on first use.
+  http_client(const std::string& address, std::string token, const tls_choices& tls = {});
   ~http_client();
   http_client(const http_client&) = delete;
   http_client& operator=(const http_client&) = delete;

@@ -32,6 +32,7 @@ struct context {
   pb::AgentConfig config;
   runtime::system* timers = nullptr;
   log_tap* log = nullptr;
+  std::shared_ptr<signpost> routing;
   std::shared_ptr<authority> access;
   std::shared_ptr<audit_log> audit;  // Null unless it is enabled.
 
@@ -41,7 +42,6 @@ struct context {
   leader::server* leader = nullptr;
   rpc::switchboard* switchboard = nullptr;
   cluster::membership* members = nullptr;
-  std::shared_ptr<signpost> routing;
   event_log* events = nullptr;  // Also null if the config turns the event broker off.
 
   // Null unless it is a client.

@@ -10,11 +10,15 @@
 namespace troupe::gateway {
 
 enum class source : std::uint8_t {
-  caller,  // Directly, or through a client.
+  caller,  // Over HTTP, or from a part of this agent.
+  agent,   // Forwarded, by an agent that can try another server.
   server,  // A server has found that this node must answer, so the request goes no further.
 };
 
 // The handler never blocks, and is safe from any thread.
 http::handler make_handler(context& agent, source from);
+
+// For http::listener::options.
+bool streams_body(std::string_view method, std::string_view target);
 
 }  // namespace troupe::gateway

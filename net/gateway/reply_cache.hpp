@@ -41,6 +41,12 @@ class reply_cache {
     entries_.emplace(key, std::move(fresh));
   }
 
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    entries_.clear();
+    bytes_ = 0;
+  }
+
  private:
   static constexpr std::size_t max_bytes = std::size_t{32} << 20U;
 

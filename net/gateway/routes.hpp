@@ -39,6 +39,7 @@ struct route {
   bool is_reusable = false;
   bool admits_workloads = false;
   bool streams_body = false;
+  bool allows_stale = false;
   const access_rule* rule = nullptr;  // Who may call it. With none, nobody may.
 
   // Its work grows with the data or waits for a disk, so it stays off the I/O threads.
@@ -49,6 +50,11 @@ struct route {
   // Its view's index alone tells whether an earlier rendering still holds.
   route& reusable() {
     is_reusable = true;
+    return *this;
+  }
+  // With ?stale any server answers it, as any does a view.
+  route& stale_too() {
+    allows_stale = true;
     return *this;
   }
   // Its body may be of any size, and is left for it to take from the responder.

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "state/services.hpp"
+#include "state/store/decode.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -91,6 +92,23 @@ void subscriptions::publish(std::span<const state::change> applied) {
   }
   for (const auto each : touched) {
     for (const auto& [number, wake] : watchers_[each]) wake();
+  }
+}
+
+void subscriptions::publish(std::string_view writes, std::uint64_t index) {
+  std::unique_lock lock(mutex_);
+  const bool watched = !watchers_.empty();
+  lock.unlock();
+  const auto decoded = state::decode_writes(writes, watched);
+  if (writes.empty() || decoded.erases_allocations) last_erasure_ = index;
+  if (writes.empty() || decoded.erases || !watched) return wake_all();
+  publish(std::span(&decoded.puts, 1));
+}
+
+void subscriptions::wake_all() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [watched, all] : watchers_) {
+    for (const auto& [number, wake] : all) wake();
   }
 }
 

@@ -5,7 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "net/gateway/workloads.hpp"
+#include "net/gateway/access/admission.hpp"
+#include "net/gateway/routing.hpp"
+#include "net/gateway/signpost.hpp"
 #include "spec/text/duration.hpp"
 
 namespace troupe::gateway {
@@ -16,18 +18,23 @@ using namespace std::chrono_literals;
 constexpr duration default_wait = 5min;
 constexpr duration max_wait = 10min;
 
-http::fields read_headers(std::uint64_t index) {
+http::fields read_headers(const call& asked, std::uint64_t index) {
+  const auto& agent = asked.agent;
+  const bool follows = !agent.leader->leading();
+  const bool known = !follows || !agent.journal->leader_address().empty();
+  const duration silence = follows ? agent.journal->since_leader_contact() : 0s;
   http::fields headers;
   headers.reserve(5);
   headers.emplace_back("X-Nomad-Index", std::to_string(index));
-  headers.emplace_back("X-Nomad-KnownLeader", "true");
-  headers.emplace_back("X-Nomad-LastContact", "0");
+  headers.emplace_back("X-Nomad-KnownLeader", known ? "true" : "false");
+  headers.emplace_back("X-Nomad-LastContact",
+                       std::to_string(std::min<duration>(silence, 24h * 365) / 1ms));
   return headers;
 }
 
 // All that decides what a reply says, and nothing of when it is given.
 std::string cache_key(const call& asked) {
-  std::string key(asked.path());
+  std::string key = visibility_key(asked).append(1, '\0').append(asked.path());
   for (const auto& [name, value] : asked.query) {
     if (name == "index" || name == "wait" || name == "stale") continue;
     key.append(1, '\0').append(name).append(1, '\0').append(value);
@@ -36,12 +43,12 @@ std::string cache_key(const call& asked) {
 }
 
 void send(const call& asked, const reply_cache::entry& rendered) {
-  auto headers = read_headers(rendered.index);
+  auto headers = read_headers(asked, rendered.index);
   if (!rendered.next_token.empty()) headers.emplace_back("X-Nomad-NextToken", rendered.next_token);
   asked.reply_json(rendered.json, std::move(headers));
 }
 
-void answer(const call& asked, const view& seen, std::uint64_t store_index, bool reusable) {
+void answer(call& asked, const view& seen, std::uint64_t store_index, bool reusable) {
   const auto key = reusable ? cache_key(asked) : "";
   auto rendered = reusable ? asked.agent.replies.find(key) : std::nullopt;
   if (!rendered || rendered->index != seen.index) {
@@ -51,7 +58,12 @@ void answer(const call& asked, const view& seen, std::uint64_t store_index, bool
       rendered = {seen.index, 0, std::make_shared<const std::string>(std::move(json)),
                   std::move(next_token)};
     } catch (const refusal& refused) {
-      return asked.out->send_error({refused.kind, refused.what()}, read_headers(seen.index));
+      const auto give = [out = asked.out, why = error{refused.kind, refused.what()},
+                         headers = read_headers(asked, seen.index)] {
+        out->send_error(why, headers);
+      };
+      if (refused.kind != fault::not_found || !ask_leader_instead(asked, give)) give();
+      return;
     }
   }
   rendered->checked_at = store_index;
@@ -65,6 +77,11 @@ duration wait_of(const call& asked) {
   const auto parsed = spec::parse_duration(given);
   if (!parsed) refuse(fault::invalid, "?wait: {}", parsed.error().message);
   return *parsed <= 0s ? default_wait : std::min(*parsed, max_wait);
+}
+
+// Otherwise the wait ends early, and the caller's next request finds a better server.
+bool may_wait(const call& asked) {
+  return !asked.agent.routing->leaving() && (asked.is_stale || asked.agent.leader->leading());
 }
 
 // Its timer keeps it alive.
@@ -88,7 +105,7 @@ class waiter : public std::enable_shared_from_this<waiter> {
       });
     });
     // A change may have come between the first look and the subscription.
-    if (agent.store->read().index() != looked_at) wake();
+    if (agent.store->read().index() != looked_at || !may_wait(*call_)) wake();
   }
 
  private:
@@ -107,9 +124,9 @@ class waiter : public std::enable_shared_from_this<waiter> {
     woken_ = false;
     const auto records = call_->agent.store->read();
     try {
-      check_workload_lives(*call_, records);
+      check_still_admitted(*call_, records);
       const auto seen = read_(*call_, records);
-      if (seen.index <= known_ && !last) return;
+      if (seen.index <= known_ && !last && may_wait(*call_)) return;
       finish();
       answer(*call_, seen, records.index(), reusable_);
     } catch (...) {

@@ -15,6 +15,8 @@ inline constexpr std::string_view for_peers = "/troupe.Region/";
 
 // ClientMessage up and ServerMessage down, as in state/schema/session.proto.
 inline constexpr std::string_view session = "/troupe.Server/Session";
+// The same for a gateway, which sends only heartbeats. Any server answers each with a Welcome.
+inline constexpr std::string_view watch = "/troupe.Server/Watch";
 // One HttpCall up, and its HttpParts down. In a conversation, parts go both ways.
 inline constexpr std::string_view forward = "/troupe.Server/Forward";
 // NodeCredentials up, then an HttpCall down for each request that only this node can answer.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "net/rpc/bridge.hpp"
 #include "net/rpc/methods.hpp"
 #include "net/rpc/relay.hpp"
 #include "state/base/entropy.hpp"
@@ -14,18 +15,98 @@ void refuse_message(stream& over) {
   over.close({fault::invalid, "the message was not understood"});
 }
 
+void refuse(stream& over, const error& why) {
+  over.listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
+  over.close(why);
+}
+
+const error leader_changed{fault::unavailable, "the leader has changed"};
+const error shutting_down{fault::unavailable, "the server is shutting down"};
+
 }  // namespace
 
-switchboard::switchboard(session_opener open_session, http::handler serve)
-    : open_session_(std::move(open_session)), serve_(std::move(serve)) {}
+switchboard::switchboard(session_opener open_session, http::handler serve,
+                         std::function<result<pb::Welcome>()> welcome)
+    : open_session_(std::move(open_session)),
+      serve_(std::move(serve)),
+      welcome_(std::move(welcome)) {}
 
 void switchboard::accept(std::string_view method, const std::shared_ptr<stream>& over) {
-  if (method == methods::session) return run_session(over);
   if (method == methods::forward) return serve_forwarded(over);
-  if (method == methods::attend) return attend(over);
-  if (method == methods::answer) return take_answer(over);
-  over->listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
-  over->close({fault::not_found, "this server has no such method"});
+  const bool lasts =
+      method == methods::session || method == methods::attend || method == methods::watch;
+  if (!lasts && method != methods::answer) {
+    return refuse(*over, {fault::not_found, "this server has no such method"});
+  }
+  std::unique_lock lock(mutex_);
+  const auto leader = leader_;
+  const auto regrouped_at = regrouped_at_;
+  lock.unlock();
+
+  if (method == methods::watch) {
+    run_watch(over);
+  } else if (leader) {
+    bridge(over, leader->dial(method), [this, over] { drop(over); });
+  } else if (method == methods::session) {
+    run_session(over);
+  } else {
+    lasts ? attend(over) : take_answer(over);
+  }
+  if (!lasts) return;
+
+  // This is the transport's thread, so the stream cannot have ended yet.
+  lock.lock();
+  lasting_.insert(over);
+  const bool outdated = leaving_ || regrouped_at != regrouped_at_;
+  const auto why = leaving_ ? shutting_down : leader_changed;
+  lock.unlock();
+  if (outdated) over->close(why);
+}
+
+void switchboard::drop(const std::shared_ptr<stream>& over) {
+  const std::scoped_lock lock(mutex_);
+  lasting_.erase(over);
+}
+
+void switchboard::close_all(const error& why) {
+  std::unique_lock lock(mutex_);
+  const auto open = lasting_;
+  lock.unlock();
+  for (const auto& each : open) each->close(why);
+}
+
+void switchboard::relay_to(std::shared_ptr<channel> leader) {
+  {
+    const std::scoped_lock lock(mutex_);
+    leader_ = std::move(leader);
+    regrouped_at_ = std::chrono::steady_clock::now();
+  }
+  close_all(leader_changed);
+}
+
+duration switchboard::settled_for() {
+  const std::scoped_lock lock(mutex_);
+  return std::chrono::steady_clock::now() - regrouped_at_;
+}
+
+void switchboard::turn_away() {
+  {
+    const std::scoped_lock lock(mutex_);
+    leaving_ = true;
+  }
+  close_all(shutting_down);
+}
+
+void switchboard::run_watch(const std::shared_ptr<stream>& over) {
+  over->listen({.message =
+                    [this, over](const std::string& /*heartbeat*/) {
+                      auto word = welcome_();
+                      if (!word) return over->close(word.error());
+                      pb::ServerMessage message;
+                      *message.mutable_welcome() = std::move(*word);
+                      over->write(message);
+                    },
+                .closed = [this, over](const error&) { drop(over); }});
 }
 
 void switchboard::run_session(const std::shared_ptr<stream>& over) {
@@ -36,7 +117,11 @@ void switchboard::run_session(const std::shared_ptr<stream>& over) {
                       if (!message.ParseFromString(bytes)) return refuse_message(*over);
                       (*session)->receive(std::move(message));
                     },
-                .closed = [session](const error&) { session->reset(); }});
+                .closed =
+                    [this, over, session](const error&) {
+                      session->reset();
+                      drop(over);
+                    }});
   // This is the transport's thread, so no message can come before the session exists.
   *session =
       open_session_({.send = [over](const pb::ServerMessage& message) { over->write(message); },
@@ -69,7 +154,11 @@ void switchboard::attend(const std::shared_ptr<stream>& over) {
                       const std::scoped_lock lock(mutex_);
                       nodes_[*node] = over;
                     },
-                .closed = [this, over, node](const error&) { node_left(*node, over.get()); }});
+                .closed =
+                    [this, over, node](const error&) {
+                      node_left(*node, over.get());
+                      drop(over);
+                    }});
 }
 
 void switchboard::node_left(const credentials& node, const stream* over) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,10 +21,18 @@ class switchboard {
  public:
   using session_opener = std::function<std::unique_ptr<leader::session>(leader::client_link)>;
 
-  // `serve` gets the requests that clients forward.
-  switchboard(session_opener open_session, http::handler serve);
+  // `serve` gets the requests that other agents forward. `welcome` is for gateways, and fails while
+  // they would do better with another server.
+  switchboard(session_opener open_session, http::handler serve,
+              std::function<result<pb::Welcome>()> welcome = {});
 
   void accept(std::string_view method, const std::shared_ptr<stream>& over);
+
+  // Nodes' streams go on to this leader, or end here if it is null. Those that are open are closed.
+  void relay_to(std::shared_ptr<channel> leader);
+  [[nodiscard]] duration settled_for();  // Since then.
+  // Sends nodes and gateways to other servers, from now on.
+  void turn_away();
 
   bool reaches(const pb::Node& node);
   // Has the node answer, if it is connected with the secret in this record. From any thread.
@@ -36,6 +46,9 @@ class switchboard {
     const stream* sent_over = nullptr;
   };
 
+  void drop(const std::shared_ptr<stream>& over);
+  void close_all(const error& why);
+  void run_watch(const std::shared_ptr<stream>& over);
   void run_session(const std::shared_ptr<stream>& over);
   void serve_forwarded(const std::shared_ptr<stream>& over);
   void attend(const std::shared_ptr<stream>& over);
@@ -45,7 +58,12 @@ class switchboard {
 
   session_opener open_session_;
   http::handler serve_;
+  std::function<result<pb::Welcome>()> welcome_;
   std::mutex mutex_;
+  std::shared_ptr<channel> leader_;
+  std::chrono::steady_clock::time_point regrouped_at_;
+  bool leaving_ = false;
+  std::set<std::shared_ptr<stream>> lasting_;  // Those that a change of leader ends.
   std::map<credentials, std::shared_ptr<stream>> nodes_;
   std::map<std::string, unanswered> calls_;
 };

@@ -13,7 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // A server that is just starting turns a node away a few times, which is no cause for a warning.
-constexpr int failures_before_warning = 5;
+constexpr int failures_before_warning = 8;
+constexpr duration watch_interval = 2s;
+constexpr duration discovery_pause = 100ms;
 
 // Doubles up to about a second, and varies so that a fleet does not return all at once.
 duration pause_after(int failures) {
@@ -22,15 +24,78 @@ duration pause_after(int failures) {
   return longest - duration(system_entropy().next() % spread);
 }
 
+// Short enough to try two more servers before the node is marked down. It grows, so that a leader
+// that is only busy does not lose its whole fleet again and again.
+duration patience(const pb::Welcome& last, int silences) {
+  const duration interval(last.heartbeat_interval());
+  const duration first = interval == 0s ? 3s : std::clamp<duration>(interval, 500ms, 3s);
+  return first * (1U << std::min(silences, 4));
+}
+
 }  // namespace
 
-uplink::uplink(runtime::system& timers, std::vector<std::shared_ptr<channel>> servers, bool quiet)
-    : timers_(timers), servers_(std::move(servers)), quiet_(quiet) {}
+uplink::uplink(runtime::system& timers, const std::vector<std::shared_ptr<channel>>& servers,
+               bool quiet, transport* wire)
+    : timers_(timers), quiet_(quiet), wire_(wire) {
+  for (const auto& each : servers) {
+    given_.push_back(each->address());
+    servers_.push_back(std::make_shared<courier>(each));
+  }
+}
 
 void uplink::start(client::link& node, std::optional<attendance> attends) {
   node_ = &node;
   attends_ = std::move(attends);
   connect_after({});
+}
+
+void uplink::start_watching() { connect_after({}); }
+
+void uplink::learn(const std::vector<std::string>& addresses) {
+  const std::scoped_lock lock(mutex_);
+  discovered_ = addresses;
+  list_servers();
+}
+
+void uplink::replace(const std::vector<std::string>& addresses) {
+  const std::scoped_lock lock(mutex_);
+  given_ = addresses;
+  list_servers();
+}
+
+void uplink::list_servers() {
+  if (wire_ == nullptr) return;
+  const auto before = std::exchange(servers_, {});
+  const auto add = [&](const std::string& address) {
+    const auto is_it = [&](const courier_ptr& one) { return one->server().address() == address; };
+    if (std::ranges::any_of(servers_, is_it)) return;
+    const auto known = std::ranges::find_if(before, is_it);
+    servers_.push_back(known != before.end() ? *known
+                                             : std::make_shared<courier>(wire_->connect(address)));
+  };
+  std::ranges::for_each(given_, add);
+  std::ranges::for_each(welcome_.servers(), add);
+  std::ranges::for_each(discovered_, add);
+}
+
+std::vector<std::string> uplink::servers() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> addresses;
+  addresses.reserve(servers_.size());
+  for (const auto& each : servers_) addresses.push_back(each->server().address());
+  return addresses;
+}
+
+pb::Welcome uplink::welcome() const {
+  const std::scoped_lock lock(mutex_);
+  return welcome_;
+}
+
+uplink::courier_ptr uplink::after(const courier_ptr& tried) const {
+  if (servers_.empty()) return nullptr;
+  auto next = std::ranges::find(servers_, tried);
+  if (next != servers_.end()) ++next;
+  return next != servers_.end() ? *next : servers_.front();
 }
 
 void uplink::connect_after(duration pause) {
@@ -39,16 +104,16 @@ void uplink::connect_after(duration pause) {
   });
 }
 
-std::shared_ptr<channel> uplink::current() const {
-  const std::scoped_lock lock(mutex_);
-  return servers_[turn_ % servers_.size()];
-}
-
 void uplink::connect() {
-  const auto server = current();
-  const auto session = server->dial(methods::session);
+  std::unique_lock lock(mutex_);
+  const auto server = current_ = after(current_);
+  if (!server) trouble_ = "none has been found yet";
+  lock.unlock();
+  if (!server) return connect_after(discovery_pause);
+  const auto session = server->server().dial(node_ != nullptr ? methods::session : methods::watch);
   // First, so that a node which the servers hold ready can also be called.
   const auto calls = attends_ ? attend(server, session) : nullptr;
+  expect_word(session);
   session->listen(
       {.message = [this, session](const std::string& bytes) { receive(*session, bytes); },
        .closed =
@@ -59,15 +124,16 @@ void uplink::connect() {
        .opened = [this, session] { opened(session); }});
 }
 
-std::shared_ptr<stream> uplink::attend(const std::shared_ptr<channel>& server,
+std::shared_ptr<stream> uplink::attend(const courier_ptr& server,
                                        const std::shared_ptr<stream>& session) {
-  auto calls = server->dial(methods::attend);
-  calls->listen({.message = [this, server](const std::string& bytes) { answer(*server, bytes); },
-                 .closed =
-                     [this, session](const error& why) {
-                       // The session usually ends at the same moment, and knows better why.
-                       timers_.after(100ms, [session, why] { session->close(why); });
-                     }});
+  auto calls = server->server().dial(methods::attend);
+  calls->listen(
+      {.message = [this, server](const std::string& bytes) { answer(server->server(), bytes); },
+       .closed =
+           [this, session](const error& why) {
+             // The session usually ends at the same moment, and knows better why.
+             timers_.after(100ms, [session, why] { session->close(why); });
+           }});
   calls->write(attends_->credentials);
   return calls;
 }
@@ -90,28 +156,79 @@ void uplink::opened(const std::shared_ptr<stream>& session) {
     const std::scoped_lock lock(mutex_);
     connected_ = true;
   }
-  node_->connected([session](const pb::ClientMessage& message) { session->write(message); });
+  if (node_ == nullptr) return keep_watching(session);
+  node_->connected([weak = weak_from_this(), session](const pb::ClientMessage& message) {
+    if (const auto self = weak.lock()) self->ask(session, message);
+  });
+}
+
+void uplink::ask(const std::shared_ptr<stream>& session, const pb::ClientMessage& message) {
+  if (message.has_heartbeat()) expect_word(session);
+  session->write(message);
+}
+
+void uplink::keep_watching(const std::weak_ptr<stream>& session) {
+  const auto open = session.lock();
+  if (!open) return;
+  pb::ClientMessage beat;
+  beat.mutable_heartbeat();
+  ask(open, beat);
+  timers_.after(watch_interval, [weak = weak_from_this(), session] {
+    if (const auto self = weak.lock()) self->keep_watching(session);
+  });
+}
+
+// A server that is frozen or cut off closes nothing.
+void uplink::expect_word(const std::shared_ptr<stream>& session) {
+  const std::scoped_lock lock(mutex_);
+  if (servers_.size() < 2) return;
+  timers_.after(patience(welcome_, silences_),
+                [weak = weak_from_this(), then = happenings_, awaited = std::weak_ptr(session)] {
+                  const auto self = weak.lock();
+                  const auto open = awaited.lock();
+                  if (!self || !open) return;
+                  std::unique_lock again(self->mutex_);
+                  if (self->happenings_ != then) return;
+                  ++self->happenings_;
+                  ++self->silences_;
+                  const auto silent = self->current_;
+                  again.unlock();
+                  if (!self->quiet_)
+                    spdlog::warn("the server at {} is silent", silent->server().address());
+                  open->abort();
+                  silent->abandon();
+                });
 }
 
 void uplink::receive(stream& session, const std::string& bytes) {
   pb::ServerMessage message;
   if (!message.ParseFromString(bytes))
     return session.close({fault::invalid, "not a server's message"});
-  if (!std::exchange(heard_, true) && !quiet_)
-    spdlog::info("joined the server at {}", current()->address());
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(heard_, true) && !quiet_)
+      spdlog::info("joined the server at {}", current_->server().address());
+    ++happenings_;
+    silences_ = 0;
+    if (message.has_welcome()) {
+      const bool regrouped = !std::ranges::equal(welcome_.servers(), message.welcome().servers());
+      welcome_ = message.welcome();
+      if (regrouped) list_servers();
+    }
+  }
   failures_ = 0;
-  node_->receive(std::move(message));
+  if (node_ != nullptr) node_->receive(std::move(message));
 }
 
 void uplink::closed(const error& why) {
-  const auto trouble = fmt::format("{}: {}", current()->address(), why.message);
   std::unique_lock lock(mutex_);
+  const auto trouble = trouble_ = fmt::format("{}: {}", current_->server().address(), why.message);
   const bool was_connected = std::exchange(connected_, false);
-  trouble_ = trouble;
-  ++turn_;
-  lock.unlock();
-  if (was_connected) node_->disconnected();
   heard_ = false;
+  ++happenings_;
+  spare_ = after(current_);
+  lock.unlock();
+  if (was_connected && node_ != nullptr) node_->disconnected();
   if (++failures_ == failures_before_warning && !quiet_) {
     spdlog::warn("cannot join a server, and will keep trying: {}", trouble);
   }
@@ -124,12 +241,30 @@ result<> uplink::reachable() const {
   return fail(fault::unavailable, "no server can be reached: {}", trouble_);
 }
 
-void uplink::forward(http::request asked, std::shared_ptr<http::responder> out) {
-  const auto over = current()->dial(methods::forward);
-  auto reader = std::make_shared<reply_reader>(over, std::move(out));
-  over->listen({.message = [reader](const std::string& bytes) { reader->receive(bytes); },
-                .closed = [reader](const error& why) { reader->closed(why); }});
-  over->write(to_call(std::move(asked)));
+void uplink::forward(http::request asked, std::shared_ptr<http::responder> out,
+                     courier::returned again) {
+  std::unique_lock lock(mutex_);
+  if (!spare_) spare_ = after(nullptr);
+  const auto server = heard_ ? current_ : spare_;
+  lock.unlock();
+  const auto come_back = [weak = weak_from_this(), server, out,
+                          again = std::move(again)](const error& cause) {
+    if (const auto self = weak.lock()) {
+      const std::scoped_lock moving(self->mutex_);
+      self->spare_ = self->after(server);
+    }
+    const error why{fault::unavailable, "no server can be reached: " + cause.message};
+    again ? again(why) : out->send_error(why);
+  };
+  if (!server) return come_back({fault::unavailable, "none has been found yet"});
+  server->forward(std::move(asked), std::move(out), come_back);
+}
+
+void uplink::abandon_reads() {
+  std::unique_lock lock(mutex_);
+  const auto all = servers_;
+  lock.unlock();
+  for (const auto& each : all) each->abandon_reads();
 }
 
 }  // namespace troupe::rpc

@@ -154,8 +154,11 @@ void check_plugin(const pb::AgentConfig::Plugin& plugin, findings& found) {
 void check_config(const pb::AgentConfig& config, findings& found) {
   check_numbers(config, found);
   check_consul(config, found);
-  found.require(config.server().enabled() || config.client().enabled(),
+  found.require(config.server().enabled() || config.client().enabled() || config.gateway_only(),
                 "an agent needs a role: enable server or client, or use -dev");
+  found.require(!config.gateway_only() || !config.client().servers().empty() ||
+                    config.consul().client_auto_join(),
+                "a gateway needs the address of a server: add -servers=HOST:4647");
   found.require(!config.name().empty() && !config.region().empty() && !config.datacenter().empty(),
                 "name, region and datacenter must not be empty");
   found.require(config.datacenter().find('*') == std::string::npos,

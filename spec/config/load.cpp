@@ -86,6 +86,10 @@ class config_reader {
       written_.mutable_server()->set_enabled(true);
       written_.mutable_client()->set_enabled(true);
     }
+    if (written_.gateway_only()) {
+      written_.mutable_server()->set_enabled(false);
+      written_.mutable_client()->set_enabled(false);
+    }
 
     resolve_address_templates(written_, *sources_, found_);
     check_exposure(written_, found_);

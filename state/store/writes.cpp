@@ -190,18 +190,20 @@ std::string encode_writes(std::span<const change> stamped) {
   return out;
 }
 
-void apply_writes(lmdb::transaction& txn, std::string_view encoded) {
+void visit_writes(std::string_view encoded, const std::function<void(const raw_write&)>& visit) {
   while (!encoded.empty()) {
     header front{};
     std::memcpy(&front, take(encoded, sizeof front).data(), sizeof front);
     const auto key = take(encoded, front.key_size.value());
     const auto value = take(encoded, front.value_size.value());
-    if (front.erased != 0) {
-      txn.erase(front.table, key);
-    } else {
-      txn.put(front.table, key, value);
-    }
+    visit({front.table, key, value, front.erased != 0});
   }
+}
+
+void apply_writes(lmdb::transaction& txn, std::string_view encoded) {
+  visit_writes(encoded, [&](const raw_write& each) {
+    each.erased ? txn.erase(each.table, each.key) : txn.put(each.table, each.key, each.value);
+  });
 }
 
 }  // namespace troupe::state

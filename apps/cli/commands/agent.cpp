@@ -120,11 +120,20 @@ void read_vault_flags(const arguments& args, pb::AgentConfig& config) {
   }
 }
 
-int run_agent(context& call, const daemons& start) {
+std::vector<flag> gateway_flags() {
+  auto flags = agent_flags();
+  constexpr std::array<std::string_view, 7> kept{"config", "servers",   "bind",    "region",
+                                                 "node",   "log-level", "log-json"};
+  std::erase_if(flags, [&](const flag& each) { return std::ranges::count(kept, each.name) == 0; });
+  return flags;
+}
+
+int run_agent(context& call, const daemons& start, bool gateway_only) {
   const auto& args = call.args;
   const auto paths = args.all("config");
   spec::agent_sources sources{.dev = args.on("dev"), .paths = {paths.begin(), paths.end()}};
   auto& config = sources.flags;
+  config.set_gateway_only(gateway_only);
   if (args.given("data-dir")) config.set_data_dir(std::filesystem::absolute(args.text("data-dir")));
   if (args.given("bind")) config.set_bind_addr(args.text("bind"));
   if (args.given("node")) config.set_name(args.text("node"));
@@ -205,7 +214,14 @@ commands agent_commands(const daemons& start) {
        .details = "It runs until it is signalled. Flags outrank the config files, and later files "
                   "outrank earlier ones.",
        .flags = agent_flags(),
-       .run = [&start](context& call) { return run_agent(call, start); },
+       .run = [&start](context& call) { return run_agent(call, start, false); },
+       .general_flags = false},
+      {.name = "gateway",
+       .summary = "Run the HTTP API alone",
+       .details = "It forwards each request to the servers, keeps no data and runs no tasks. It "
+                  "reads an agent's config files, and takes the servers from their client block.",
+       .flags = gateway_flags(),
+       .run = [&start](context& call) { return run_agent(call, start, true); },
        .general_flags = false},
       {.name = "node simulate",
        .summary = "Join fake nodes to a cluster",

@@ -27,6 +27,15 @@ void event_log::publish(std::span<const state::change> applied) {
   for (const auto* each : readers_) each->wake_();
 }
 
+void event_log::restart() {
+  const std::scoped_lock lock(mutex_);
+  first_ += entries_.size() + 1;
+  restarted_at_ = first_;
+  entries_.clear();
+  events_ = 0;
+  for (const auto* each : readers_) each->wake_();
+}
+
 void event_log::trim() {
   auto needed = first_ + entries_.size();
   for (const auto* each : readers_) {
@@ -76,6 +85,7 @@ event_log::reader::~reader() {
 
 result<bool> event_log::reader::take_entry() {
   const std::scoped_lock lock(log_.mutex_);
+  if (next_ < log_.restarted_at_) return fail(fault::unavailable, "the leader has changed");
   if (next_ < log_.first_) {
     return fail(fault::overloaded, "this reader fell more than {} events behind",
                 log_.limits_.waiting_events);

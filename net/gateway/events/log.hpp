@@ -30,6 +30,9 @@ class event_log {
 
   void publish(std::span<const state::change> applied);
 
+  // For when leadership ends: what happens next is missed here, so every reader is cut off.
+  void restart();
+
   // The events of one change.
   struct entry {
     std::uint64_t index = 0;
@@ -74,6 +77,7 @@ class event_log {
   std::mutex mutex_;
   std::deque<std::shared_ptr<const entry>> entries_;
   std::uint64_t first_ = 0;  // The number of the first of them.
+  std::uint64_t restarted_at_ = 0;
   std::size_t events_ = 0;
   std::set<reader*> readers_;
 

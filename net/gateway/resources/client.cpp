@@ -3,6 +3,8 @@
 
 #include "net/api.pb.h"
 #include "net/gateway/routes.hpp"
+#include "net/rpc/uplink.hpp"
+#include "spec/config/endpoint.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -87,9 +89,36 @@ void snapshot(call& asked) {
   asked.agent.transfers.post([self = asked.shared_from_this()] { self->attempt(write_snapshot); });
 }
 
+rpc::uplink& uplink_of(const call& asked) {
+  if (asked.agent.uplink == nullptr) refuse(fault::invalid, "this agent is not a client");
+  return *asked.agent.uplink;
+}
+
+void list_servers(call& asked) {
+  json_list list;
+  for (const auto& server : uplink_of(asked).servers()) list.add(server);
+  asked.reply_json(list.finish());
+}
+
+void replace_servers(call& asked) {
+  constexpr int standard_rpc_port = 4647;
+  auto addresses = asked.all("address");
+  if (addresses.empty()) refuse(fault::invalid, "name at least one server with ?address");
+  for (auto& each : addresses) {
+    auto parsed = spec::parse_endpoint(each);
+    if (!parsed) refuse(fault::invalid, "?address: {:?} is not HOST or HOST:PORT", each);
+    if (parsed->port == 0) parsed->port = standard_rpc_port;
+    each = parsed->text();
+  }
+  uplink_of(asked).replace(addresses);
+  asked.out->send_text(200, "");
+}
+
 }  // namespace
 
 void add_client_routes(route_table& routes) {
+  routes.serve(method::get, "/v1/agent/servers", home::agent, list_servers);
+  routes.serve(method::put, "/v1/agent/servers", home::agent, replace_servers);
   routes.serve(method::get, "/v1/client/stats", home::node, host_stats).slow();
   routes.serve(method::get, "/v1/client/metadata", home::node, read_meta);
   routes.serve(method::put, "/v1/client/metadata", home::node, apply_meta);

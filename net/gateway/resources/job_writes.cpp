@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "net/gateway/job_reply.hpp"
-#include "net/gateway/routes.hpp"
+#include "net/gateway/routing.hpp"
 #include "net/gateway/shapes.hpp"
 #include "net/gateway/vault_jobs.hpp"
 #include "spec/cron/schedule.hpp"
@@ -41,6 +41,11 @@ pb::JobRequest job_request(const call& asked) {
   // Parsing fills in "global" for a job that names no region.
   if (job.region().empty() || job.region() == "global") job.set_region(asked.agent.config.region());
   return request;
+}
+
+// A job goes to the region that it names, unless ?region names this one.
+bool passed_on(call& asked, const pb::Job& job) {
+  return asked.text("region").empty() && pass_to_region(asked, job.region());
 }
 
 bool asks_for_memory_max(const pb::Job& job) {
@@ -92,6 +97,7 @@ std::string warning_text(const std::vector<std::string>& warnings) {
 
 void submit(call& asked) {
   auto request = job_request(asked);
+  if (passed_on(asked, request.job())) return;
   const auto vault_token = request.job().vault_token();
   auto warnings = require(admit(asked.agent, *request.mutable_job()));
   job::submit action{.job = std::move(*request.mutable_job()),
@@ -203,6 +209,7 @@ pb::PlanReply plan_shape(const context& agent, const pb::JobRequest& request,
 
 void plan(call& asked) {
   auto request = std::make_shared<pb::JobRequest>(job_request(asked));
+  if (passed_on(asked, request->job())) return;
   const auto warnings = warning_text(require(admit(asked.agent, *request->mutable_job())));
   const auto answer = [request, warnings](call& planned, const job::preview& seen) {
     planned.on_worker([request, warnings, seen](const call& same) {

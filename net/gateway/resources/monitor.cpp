@@ -42,17 +42,6 @@ spdlog::level::level_enum level_of(const call& asked) {
   return spdlog::level::from_str(name);
 }
 
-void check_server(const call& asked) {
-  const auto& named = asked.text("server_id");
-  if (named.empty()) return;
-  if (!asked.text("node_id").empty()) refuse(fault::invalid, "name a node or a server, not both");
-  const auto& config = asked.agent.config;
-  if (named != "leader" && named != config.name() &&
-      named != config.name() + "." + config.region() && named != config.advertise().rpc()) {
-    refuse(fault::not_found, "no server is called \"{}\"", named);
-  }
-}
-
 feed_piece framed(feed_piece lines) {
   if (lines.bytes.empty()) return lines;
   pb::FileFrame frame;
@@ -61,7 +50,6 @@ feed_piece framed(feed_piece lines) {
 }
 
 void monitor(call& asked) {
-  check_server(asked);
   const bool plain = asked.flag("plain");
   log_tap::listener wanted{.least = level_of(asked), .as_json = asked.flag("log_json")};
   const auto open = [&](std::function<void()> wake) -> feed::source {

@@ -1,0 +1,7 @@
+#include "net/gateway/audit.hpp"
+
+namespace troupe::gateway {
+
+void audit(call& /*asked*/) {}
+
+}  // namespace troupe::gateway
