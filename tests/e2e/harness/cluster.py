@@ -15,13 +15,14 @@ from typing import Any
 
 from harness import cgroups
 from harness.checks import ApiError, lines, until
+from harness.machines import Machine
 
 _AGENT = """
 name       = "{name}"
 region     = "{region}"
 datacenter = "{datacenter}"
 data_dir   = "{data_dir}"
-bind_addr  = "127.0.0.1"
+bind_addr  = "{host}"
 log_level  = "WARN"
 ports {{
   http = {port}
@@ -29,9 +30,9 @@ ports {{
   serf = {serf}
 }}
 advertise {{
-  http = "127.0.0.1"
-  rpc  = "127.0.0.1"
-  serf = "127.0.0.1"
+  http = "{host}"
+  rpc  = "{host}"
+  serf = "{host}"
 }}
 limits {{
   http_max_conns_per_client = 0
@@ -73,11 +74,13 @@ def _reject_non_finite(word: str) -> None:
 class Agent:
     """One agent process. Its config and data outlive stop(), so start() is a restart."""
 
-    def __init__(self, binary: str, folder: Path, port: int, config: str) -> None:
+    def __init__(self, binary: str, folder: Path, port: int, config: str, machine: Machine | None = None) -> None:
         self.binary, self.folder, self.port = binary, folder, port
-        self.name = folder.name
-        self.address = f"http://127.0.0.1:{port}"
-        self.rpc, self.serf = f"127.0.0.1:{port + 1}", f"127.0.0.1:{port + 2}"
+        self.name, self.machine = folder.name, machine
+        self.host = machine.ip if machine else "127.0.0.1"
+        self.address = f"http://{self.host}:{port}"
+        self.rpc, self.serf = f"{self.host}:{port + 1}", f"{self.host}:{port + 2}"
+        self.role = "gateway" if self.name.startswith("gateway") else "agent"
         self.region = "global"
         self.token = ""  # Sent with each request that brings none of its own.
         folder.mkdir()
@@ -87,7 +90,12 @@ class Agent:
     def start(self) -> None:
         with open(self.folder / "agent.log", "ab") as log:
             self.process = subprocess.Popen(
-                [self.binary, "agent", f"-config={self.folder / 'agent.hcl'}"],
+                [
+                    *(self.machine.enter if self.machine else []),
+                    self.binary,
+                    self.role,
+                    f"-config={self.folder / 'agent.hcl'}",
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -96,7 +104,7 @@ class Agent:
 
         def connect() -> socket.socket:
             assert self.process.poll() is None, f"{self.name} exited: {lines(self.folder / 'agent.log')[-3:]}"
-            return socket.create_connection(("127.0.0.1", self.port))
+            return socket.create_connection((self.host, self.port))
 
         until(connect, f"HTTP port of {self.name}", every=0.005).close()
 
@@ -107,7 +115,7 @@ class Agent:
     def request(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, seconds: float = 30
     ) -> tuple[int, http.client.HTTPMessage, bytes]:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds)
+        connection = http.client.HTTPConnection(self.host, self.port, timeout=seconds)
         try:
             data = body if body is None or isinstance(body, bytes) else json.dumps(body)
             own = {"X-Nomad-Token": self.token} if self.token else {}
@@ -143,6 +151,7 @@ class Cluster:
         self.agents: list[Agent] = []
         self.servers: list[Agent] = []
         self.token = ""  # For the agents that are added from now on.
+        self.vacant: list[Machine] = []  # Each agent that is added takes one, while there are any.
         self.helpers: list[Callable[[], None]] = []  # Each ends a process that has to tidy up first.
 
     def __enter__(self) -> Cluster:
@@ -169,7 +178,9 @@ class Cluster:
         number = len(self.agents)
         name, port = f"{role}{number}", 5000 + 10 * number
         folder = self.folder / name
+        machine = self.vacant.pop(0) if self.vacant else None
         common = _AGENT.format(
+            host=machine.ip if machine else "127.0.0.1",
             name=name,
             region=region,
             datacenter=datacenter,
@@ -178,7 +189,7 @@ class Cluster:
             rpc=port + 1,
             serf=port + 2,
         )
-        agent = Agent(self.binary, folder, port, common + config)
+        agent = Agent(self.binary, folder, port, common + config, machine)
         agent.region, agent.token = region, self.token
         self.agents.append(agent)
         return agent
@@ -209,6 +220,9 @@ class Cluster:
 
     def add_server(self, *, server: str = "", top: str = "") -> Agent:
         return self.add_servers(1, server=server, top=top)[0]
+
+    def add_gateway(self, servers: list[Agent], top: str = "") -> Agent:
+        return self._add("gateway", "dc1", f"client {{\n servers = {json.dumps([s.rpc for s in servers])}\n}}\n{top}")
 
     def add_client(
         self,
