@@ -108,7 +108,10 @@ class turn {
 
   // Only a timer may find silence: after a step of the wall clock, other messages must not.
   void check_heartbeat() {
-    if (!exists() || silent(record().status()) || now_ < self_.silent_at) return;
+    if (!exists() || silent(record().status()) || now_ < next_check()) return;
+    // The grace runs from when the lapse is noticed, as this server may itself have been frozen.
+    if (!std::exchange(self_.overdue, true)) self_.silent_at = now_ + config_.heartbeat_grace;
+    if (now_ < self_.silent_at) return;
     const bool may_return = any_tenant([](const tenant& each) { return each.outlasts_silence; });
     note("Cluster", "Node heartbeat missed");
     become(may_return ? pb::NODE_DISCONNECTED : pb::NODE_DOWN, "Its heartbeats have stopped");
@@ -120,7 +123,7 @@ class turn {
     }
     if (exists() && record().drain()) advance_drain();
     tell_tenants();
-    if (exists() && !silent(record().status())) out_.wake_by(self_.silent_at);
+    if (exists() && !silent(record().status())) out_.wake_by(next_check());
     if (draft_) {
       draft_->set_generation(draft_->generation() + 1);
       self_.record = out_.change.replace(self_.record, std::move(*draft_));
@@ -147,7 +150,12 @@ class turn {
     return std::ranges::any_of(self_.tenants, [&](const auto& each) { return test(each.second); });
   }
 
+  instant next_check() const {
+    return self_.overdue ? self_.silent_at : self_.silent_at - config_.heartbeat_grace;
+  }
+
   void heard_from() {
+    self_.overdue = false;
     self_.silent_at = now_ + config_.min_heartbeat_ttl + config_.heartbeat_grace;
   }
 

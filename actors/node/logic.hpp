@@ -31,6 +31,7 @@ struct node {
   std::map<std::string, tenant> tenants;
   instant silent_at;  // When it counts as silent, unless a heartbeat comes first.
   std::vector<runtime::reply<runtime::receipt>> purgers;
+  bool overdue = false;  // Only its grace is left.
 };
 
 struct step : runtime::step {

@@ -95,11 +95,18 @@ BOOST_FIXTURE_TEST_CASE(a_node_takes_no_work_until_it_has_reported, one_node) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_down_node_loses_what_is_placed_on_it_afterwards, one_node) {
+  BOOST_TEST((node::check_deadlines(self, config, noon + 10s).wake_at == noon + 20s));
   BOOST_TEST(node::check_deadlines(self, config, noon + 19s).change.empty());
   node::check_deadlines(self, config, noon + 20s);
   const auto late = take(runtime::news{1, {{record<pb::Placement>(R"({"ID": "a"})")}}});
   BOOST_TEST(late.notices.at(0).second.status == pb::NODE_DOWN);
   BOOST_TEST(!take(node::heartbeat{.ready = true}).welcome.value().second.has_value());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_server_that_was_frozen_gives_the_whole_grace, one_node) {
+  BOOST_TEST(node::check_deadlines(self, config, noon + 1h).change.empty());
+  BOOST_TEST(node::check_deadlines(self, config, noon + 1h + 9s).change.empty());
+  BOOST_TEST(!node::check_deadlines(self, config, noon + 1h + 10s).change.empty());
 }
 
 BOOST_FIXTURE_TEST_CASE(a_clock_that_jumps_ahead_marks_no_node_down, one_node) {
