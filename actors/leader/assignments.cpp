@@ -20,6 +20,7 @@ void describe(pb::Assignments& into, const std::vector<state::allocation>& alloc
     *assignment.mutable_placement() = *each.placement;
     assignment.mutable_placement()->clear_metrics();
     assignment.set_finished(each.finished());
+    assignment.set_report_sequence(each.observed().report_sequence());
     if (!each.finished()) {
       needed.emplace(state::job_of(*each.placement), each.placement->job_revision());
     }

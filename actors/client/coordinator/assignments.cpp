@@ -33,6 +33,22 @@ class job_cutter {
   std::map<std::pair<state::job_key, std::uint64_t>, version> versions_;
 };
 
+// After a restore, the servers may await an allocation that has moved on here, or has gone.
+bool go_back(ledger& book, const pb::Assignment& heard, job_cutter& jobs) {
+  if (heard.finished()) return false;
+  const auto& id = heard.placement().id();
+  // Nothing is left to report of it, so it runs again.
+  if (book.is_buried(id)) book.erase(id);
+  const auto known = book.find(id);
+  if (!known || !is_forgotten(*known, heard)) return false;
+  const auto job = jobs.job_for(heard.placement());
+  book.update(id, [&](entry& own) {
+    rewind(own, heard);
+    if (job) own.job = job;
+  });
+  return true;
+}
+
 bool enter(ledger& book, const pb::Assignment& heard, job_cutter& jobs) {
   const auto& id = heard.placement().id();
   if (!drivers::is_plain_name(id) || id.size() > 64) {
@@ -72,7 +88,9 @@ std::set<std::string> enter_assignments(ledger& book, const pb::Assignments& hea
   std::set<std::string> changed;
   job_cutter jobs(heard);
   for (const auto& assignment : heard.assignments()) {
-    if (enter(book, assignment, jobs)) changed.insert(assignment.placement().id());
+    if ((heard.complete() && go_back(book, assignment, jobs)) || enter(book, assignment, jobs)) {
+      changed.insert(assignment.placement().id());
+    }
   }
   for (const auto& id : gone) {
     if (book.is_buried(id)) book.erase(id);

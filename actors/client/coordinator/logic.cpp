@@ -61,6 +61,37 @@ std::optional<pb::LocalAssignment> merge(const pb::LocalAssignment* known, pb::A
   return merged;
 }
 
+bool is_forgotten(const entry& own, const pb::Assignment& heard) {
+  const auto& known = *own.assignment;
+  const auto& theirs = heard.placement();
+  return known.finished() || known.collected() || heard.report_sequence() < own.receipted ||
+         theirs.modify_index() < known.placement().modify_index() ||
+         // New servers count their indexes on from the snapshot's.
+         (theirs.modify_index() == known.placement().modify_index() &&
+          theirs.modify_time() != known.placement().modify_time());
+}
+
+void rewind(entry& own, pb::Assignment heard) {
+  const bool is_wanted = heard.placement().desired_status() == pb::DESIRED_RUN;
+  auto next = std::make_shared<pb::LocalAssignment>(*own.assignment);
+  next->set_abandoned(next->abandoned() || (is_wanted && own.stopping()));
+  next->set_finished(false);
+  next->set_collected(false);
+  heard.mutable_placement()->clear_metrics();
+  *next->mutable_placement() = std::move(*heard.mutable_placement());
+  own.assignment = std::move(next);
+  own.receipted = std::min(own.receipted, heard.report_sequence());
+
+  // Work that was cut short must not pass for done.
+  if (is_wanted && own.progress().stop_at() != 0 &&
+      own.progress().report().client_status() == pb::CLIENT_COMPLETE) {
+    auto progress = std::make_shared<pb::LocalProgress>(own.progress());
+    progress->mutable_report()->set_client_status(pb::CLIENT_LOST);
+    progress->mutable_report()->set_client_description("Stopped after the restored snapshot");
+    own.stored_progress = std::move(progress);
+  }
+}
+
 shared<pb::Job> cut_out_group(const pb::Job& job, const std::string& group) {
   const auto* found = state::find_group(job, group);
   if (found == nullptr) return nullptr;

@@ -35,6 +35,13 @@ holding summarize(const entry& own);
 // The stored assignment with what the servers now say, or unset if that is nothing new.
 std::optional<pb::LocalAssignment> merge(const pb::LocalAssignment* known, pb::Assignment heard);
 
+// Whether the servers lack something of this unfinished allocation that they once knew, as after a
+// restore. `heard` must come from a complete set.
+bool is_forgotten(const entry& own, const pb::Assignment& heard);
+// Goes back to what they now say, and owes them its report again. A stop cannot be taken back, so
+// the allocation is then reported lost, and gets a successor.
+void rewind(entry& own, pb::Assignment heard);
+
 // A copy of the job with only that group, or null if it has no such group.
 shared<pb::Job> cut_out_group(const pb::Job& job, const std::string& group);
 

@@ -206,7 +206,12 @@ BOOST_AUTO_TEST_CASE(a_collected_folder_does_not_let_its_allocation_run_again) {
   receipt("a");
   must(reply_of([&](auto done) { node->collect("", done); }));
   BOOST_TEST(!has("alloc/a"));
-  join();
+  boot();
+  // It was on its way before the servers had the report.
+  node->connected([](const pb::ClientMessage&) {});
+  node->receive(from_text<pb::ServerMessage>(
+      R"(assignments {assignments {placement {id: "a" job_id: "a" task_group: "app"}}})"));
+  connect();
   assign("b", batch("true"));
   BOOST_REQUIRE(reaches("b", pb::CLIENT_COMPLETE));
   BOOST_TEST(!node->placement("a"));

@@ -70,6 +70,29 @@ BOOST_AUTO_TEST_CASE(an_older_assignment_changes_nothing) {
   BOOST_TEST((merged && merged->finished() && merged->placement().modify_index() == 6));
 }
 
+BOOST_AUTO_TEST_CASE(a_restore_takes_back_all_but_a_stop) {
+  const auto held = [](const std::string& assignment, const std::string& progress) {
+    return entry{.assignment = std::make_shared<pb::LocalAssignment>(
+                     from_text<pb::LocalAssignment>(assignment)),
+                 .stored_progress =
+                     std::make_shared<pb::LocalProgress>(from_text<pb::LocalProgress>(progress)),
+                 .receipted = 3};
+  };
+  const auto restored = from_text<pb::Assignment>("placement {modify_index: 5} report_sequence: 3");
+  BOOST_TEST(!is_forgotten(held("placement {modify_index: 4}", ""), restored));
+  BOOST_TEST(!is_forgotten(held("placement {modify_index: 5}", ""), restored));
+
+  auto updated = held("placement {modify_index: 9}", "");
+  BOOST_TEST(is_forgotten(updated, restored));
+  rewind(updated, restored);
+  BOOST_TEST((updated.placement().modify_index() == 5 && !updated.stopping()));
+
+  auto stopping = held("placement {modify_index: 5} collected: true", "");
+  BOOST_TEST(is_forgotten(stopping, restored));
+  rewind(stopping, restored);
+  BOOST_TEST((stopping.stopping() && !is_forgotten(stopping, restored)));
+}
+
 BOOST_AUTO_TEST_CASE(silence_stops_only_the_groups_that_ask_for_it) {
   const holdings held{{"patient", {}}, {"strict", {.stop_when_silent_for = 5s}}};
   BOOST_TEST((pick_abandoned(held, start, start + 4s).next == start + 5s));

@@ -99,8 +99,11 @@ class node_fixture : public scratch {
     return eventually([&] { return report(id).client_status() == status; });
   }
   void receipt(const std::string& id) {
+    const auto stored = report(id);
+    assigned_[id].set_report_sequence(stored.sequence());
+    if (state::finished(stored.client_status())) assigned_[id].set_finished(true);
     node->receive(from_text<pb::ServerMessage>(
-        fmt::format(R"(receipts {{id: "{}" sequence: {}}})", id, report(id).sequence())));
+        fmt::format(R"(receipts {{id: "{}" sequence: {}}})", id, stored.sequence())));
   }
   // What the client has said since this was last asked.
   std::vector<pb::ClientMessage> said() {
