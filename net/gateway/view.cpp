@@ -9,6 +9,7 @@
 #include "net/gateway/routing.hpp"
 #include "net/gateway/signpost.hpp"
 #include "spec/text/duration.hpp"
+#include "state/store/restored.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -71,6 +72,13 @@ void answer(call& asked, const view& seen, std::uint64_t store_index, bool reusa
   send(asked, *rendered);
 }
 
+// A restored record has its old index, though it is news to whoever has seen a later one.
+view view_of(const call& asked, reader read, const state::snapshot& records) {
+  auto seen = read(asked, records);
+  seen.index = std::max(seen.index, state::restored_at(records));
+  return seen;
+}
+
 duration wait_of(const call& asked) {
   const auto& given = asked.text("wait");
   if (given.empty()) return default_wait;
@@ -125,7 +133,7 @@ class waiter : public std::enable_shared_from_this<waiter> {
     const auto records = call_->agent.store->read();
     try {
       check_still_admitted(*call_, records);
-      const auto seen = read_(*call_, records);
+      const auto seen = view_of(*call_, read_, records);
       if (seen.index <= known_ && !last && may_wait(*call_)) return;
       finish();
       answer(*call_, seen, records.index(), reusable_);
@@ -166,7 +174,7 @@ void serve_view(call& asked, reader read, bool reusable) {
   std::uint64_t looked_at = 0;
   {
     const auto records = asked.agent.store->read();
-    const auto seen = read(asked, records);
+    const auto seen = view_of(asked, read, records);
     looked_at = records.index();
     if (seen.index > known) return answer(asked, seen, looked_at, reusable);
     topics = seen.topics;
