@@ -117,10 +117,34 @@ int read_meta(context& call) {
 
 constexpr flag node_id_flag{"node-id", "node", "The node; the agent's own by default."};
 
+int configure(context& call) {
+  const auto& addresses = call.args.operands();
+  if (call.args.on("servers") == call.args.on("update-servers")) {
+    throw misuse("Give either -servers or -update-servers");
+  }
+  if (call.args.on("servers")) {
+    google::protobuf::ListValue known;
+    must(json::decode(call.agent().fetch("/agent/servers").body, known));
+    for (const auto& each : known.values()) call.out.line("{}", each.string_value());
+    return 0;
+  }
+  if (addresses.empty()) throw misuse("Give at least one server's address");
+  call.agent().put("/agent/servers", query{{"address", fmt::to_string(fmt::join(addresses, ","))}});
+  call.out.line("Updated server list");
+  return 0;
+}
+
 }  // namespace
 
 commands node_change_commands() {
   return {
+      {"node config",
+       "[address]...",
+       "Show or replace the servers that a client dials",
+       "It asks the client's own agent. A replacement lasts until the client restarts.",
+       {{"servers", "", "List the servers that it knows of."},
+        {"update-servers", "", "Dial these addresses in place of those in its config."}},
+       configure},
       {"node drain",
        "[node]",
        "Move all work off a node, or stop doing so",

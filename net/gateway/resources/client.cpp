@@ -1,4 +1,6 @@
 // What a node answers under /v1/client, apart from files.
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <future>
 
 #include "net/api.pb.h"
@@ -102,7 +104,8 @@ void list_servers(call& asked) {
 
 void replace_servers(call& asked) {
   constexpr int standard_rpc_port = 4647;
-  auto addresses = asked.all("address");
+  std::vector<std::string> addresses =
+      absl::StrSplit(absl::StrJoin(asked.all("address"), ","), ',', absl::SkipEmpty());
   if (addresses.empty()) refuse(fault::invalid, "name at least one server with ?address");
   for (auto& each : addresses) {
     auto parsed = spec::parse_endpoint(each);

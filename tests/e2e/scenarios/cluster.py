@@ -144,6 +144,8 @@ def a_client_moves_on_from_a_frozen_server(lab: Lab) -> None:
     lab.run(job("web", group(task())), via=client)
     lab.running("web")
     follower.process.send_signal(signal.SIGCONT)
+    lab.cli("node", "config", "-update-servers", "127.0.0.2", lab.api.rpc, via=client)
+    same(lab.cli("node", "config", "-servers", via=client).split()[:2], ["127.0.0.2:4647", lab.api.rpc])
 
 
 @scenario
