@@ -16,6 +16,10 @@ FIXTURES = Path(__file__).parent.parent / "fixtures"
 KEEP_ALL = "".join(f'{kind}_gc_threshold = "800000h"\n' for kind in ("job", "eval", "batch_eval", "deployment", "node"))
 
 
+def service(name: str) -> str:
+    return block("service", name=name, port="http", provider="nomad")
+
+
 def keep_fixture(lab: Lab) -> None:
     """Makes new.tar.xz, for a release's program: tests/e2e/run.py RELEASED_TROUPE upgrades.keep_fixture."""
     [client] = lab.up(server=KEEP_ALL)
@@ -31,16 +35,25 @@ def keep_fixture(lab: Lab) -> None:
     becomes(lambda: (lab.states(child), set(lab.states("web"))), (["failed"], {"complete"}))
     client.stop(signal.SIGTERM)
 
+    lab.cli("var", "put", "app/old-key", "password=één")
+    lab.api.put("/v1/operator/keyring/rotate")
+    lab.cli("var", "put", "app/new-key", "password=twee")
+    lab.add_client(datacenter="dc2")  # Its folder is not kept, as its task could not be.
+    lab.run(job("cache", group(update(), port(), service("cache"), task()), datacenters=["dc2"]))
+    lab.deployed("cache", 0)
+
     paths = [f"/v1/{kind}" for kind in ("jobs", "allocations", "evaluations", "deployments", "node/pools")]
     paths += [f"/v1/job/web{part}" for part in ("", "/versions", "/summary", "/scale", "/submission?version=1")]
     paths += [f"/v1/allocation/{alloc['ID']}" for alloc in lab.get("/v1/allocations")]
+    paths += [f"/v1/{part}" for part in ("vars", "var/app/old-key", "var/app/new-key", "services", "service/cache")]
     paths += ["/v1/operator/scheduler/configuration"]
     replies = {path: lab.get(path) for path in paths}
     del replies[paths[-1]]["Index"]
     Path(lab.folder / "replies.json").write_text(json.dumps(replies))
     lab.api.stop()
     with tarfile.open(FIXTURES / "new.tar.xz", "w:xz") as archive:
-        for name in (f"{lab.api.name}/data/server/data.mdb", f"{client.name}/data/client/ledger/data.mdb"):
+        server = f"{lab.api.name}/data/server"
+        for name in (f"{server}/data.mdb", f"{server}/keystore", f"{client.name}/data/client/ledger/data.mdb"):
             archive.add(lab.folder / name, name)
         archive.add(lab.folder / "replies.json", "replies.json")
 
@@ -58,14 +71,13 @@ def same_and_more(now: Any, then: Any, place: str) -> None:
         same((place, now), (place, then))
 
 
-@scenario
-def format_1(lab: Lab) -> None:
-    """The folders that commit 6c86cb6 wrote give the same replies, keep their node, and take what is new."""
+def opens_whole(lab: Lab, fixture: str) -> None:
+    """A release's folders give the same replies, keep their node, and take what is new."""
     [client] = lab.up(server=KEEP_ALL)
     for agent in lab.agents:
         agent.stop()
         shutil.rmtree(agent.folder / "data")
-    with tarfile.open(FIXTURES / "format-1.tar.xz") as archive:
+    with tarfile.open(FIXTURES / fixture) as archive:
         archive.extractall(lab.folder)
     replies = json.loads((lab.folder / "replies.json").read_text())
     lab.api.start()
@@ -74,11 +86,26 @@ def format_1(lab: Lab) -> None:
 
     client.start()
     lab.cli("var", "put", "new", "a=b")
-    service = block("service", name="db", port="http", provider="nomad")
-    lab.run(job("db", group(port(), service, task())))
-    same(lab.running("db")[0]["NodeID"], replies["/v1/allocations"][0]["NodeID"])
+    same([space["Name"] for space in lab.get("/v1/namespaces")], ["default"])
+    lab.cli("namespace", "apply", "later")
+    lab.cli("var", "put", "-namespace", "later", "new", "a=c")
+    lab.run(job("db", group(port(), service("db"), task()), datacenters=["dc1"]))
+    same(lab.running("db")[0]["NodeID"], replies["/v1/allocations"][-1]["NodeID"])
     becomes(lambda: len(lab.get("/v1/service/db")), 1)
     lab.api.stop()
     lab.api.start()
     has(lab.cli("var", "get", "new"), '"b"')
     same(len(lab.get("/v1/service/db")), 1)
+    has(lab.cli("var", "get", "-namespace", "later", "new"), '"c"')
+
+
+@scenario
+def format_1(lab: Lab) -> None:
+    """Written by commit 6c86cb6."""
+    opens_whole(lab, "format-1.tar.xz")
+
+
+@scenario
+def format_2(lab: Lab) -> None:
+    """Written by commit 1e65eb5, with variables under two root keys, and a service."""
+    opens_whole(lab, "format-2.tar.xz")
