@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include "actors/access/commands.hpp"
 #include "actors/leader/client_session.hpp"
+#include "actors/leader/namespace_gate.hpp"
 #include "actors/variables/commands.hpp"
 #include "actors/vault/protocol.hpp"
 
@@ -17,6 +19,13 @@ bool registers(const job::command& command) {
          std::holds_alternative<job::scale>(command.action);
 }
 
+// Null unless it may create a variable.
+const std::string* space_entered_by(const variables::command& command) {
+  if (const auto* order = std::get_if<variables::put>(&command.action)) return &order->where.space;
+  const auto* order = std::get_if<variables::acquire>(&command.action);
+  return order != nullptr ? &order->where.space : nullptr;
+}
+
 // Answers once every copy that was handed out has been answered or dropped.
 class gathering {
  public:
@@ -24,6 +33,13 @@ class gathering {
   gathering(const gathering&) = delete;
   gathering& operator=(const gathering&) = delete;
   ~gathering() { reply_(std::move(outcome_)); }
+
+  template <class Outcome = runtime::receipt>
+  static runtime::reply<Outcome> part_of(const std::shared_ptr<gathering>& all) {
+    return runtime::reply<Outcome>([all](const result<Outcome>& outcome) {
+      all->add(outcome.map([](const auto& done) { return runtime::receipt{.index = done.index}; }));
+    });
+  }
 
   void add(result<runtime::receipt> part) {
     const std::lock_guard lock(mutex_);
@@ -65,7 +81,9 @@ struct server::core : std::enable_shared_from_this<core> {
         if (const auto again = weak.lock()) again->await_registry(elected);
       });
     });
-    elected->registry->send(only, registry::ping{std::move(reply)});
+    const auto both = std::make_shared<gathering>(std::move(reply));
+    elected->registry->send(only, registry::ping{gathering::part_of(both)});
+    elected->access->send(only, {access::ping{}, gathering::part_of<access::outcome>(both)});
   }
 
   void step_down() {
@@ -86,9 +104,7 @@ struct server::core : std::enable_shared_from_this<core> {
   void send_to_job(const state::job_key& key, Message message) const {
     const auto leading = serving_tree();
     if (!leading) return message.reply(tl::unexpected(no_leader));
-    if (key.space.find('/') != std::string::npos) {
-      return message.reply(fail(fault::invalid, "{:?} is not a namespace", key.space));
-    }
+    if (!leading->namespaces->admit(key.space, message.reply)) return;
     leading->jobs->send(job::key_of(key), std::move(message));
   }
 
@@ -153,9 +169,17 @@ void server::send(registry::command command) {
   leading->registry->send(only, std::move(command));
 }
 
+void server::send(access::command command) {
+  const auto leading = core_->serving_tree();
+  if (!leading) return command.reply(tl::unexpected(no_leader));
+  leading->access->send(only, std::move(command));
+}
+
 void server::send(variables::command command) {
   const auto leading = core_->serving_tree();
   if (!leading) return command.reply(tl::unexpected(no_leader));
+  const auto* space = space_entered_by(command);
+  if (space != nullptr && !leading->namespaces->admit(*space, command.reply)) return;
   leading->variables->send(only, std::move(command));
 }
 
@@ -173,18 +197,16 @@ void server::collect_garbage(const runtime::reply<runtime::receipt>& reply) {
   const auto leading = core_->serving_tree();
   if (!leading) return reply(tl::unexpected(no_leader));
   const auto all = std::make_shared<gathering>(reply);
-  const auto part = [&] {
-    return runtime::reply<runtime::receipt>([all](auto outcome) { all->add(std::move(outcome)); });
-  };
   const auto stored = core_->records.read();
   all->add(runtime::receipt{.index = stored.index()});
+  leading->access->send(only, {access::collect{}, gathering::part_of<access::outcome>(all)});
   for (const auto& key : stored.jobs_due(instant::max())) {
-    leading->jobs->send(job::key_of(key), job::collect{true, part()});
+    leading->jobs->send(job::key_of(key), job::collect{true, gathering::part_of(all)});
   }
   stored.scan<pb::Node>({}, [&](const auto& row) {
     const auto record = row.parse();
     if (record->status() == pb::NODE_DOWN)
-      leading->nodes->send(record->id(), node::collect{part()});
+      leading->nodes->send(record->id(), node::collect{gathering::part_of(all)});
     return true;
   });
 }

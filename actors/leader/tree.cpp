@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/access/commands.hpp"
+#include "actors/leader/namespace_gate.hpp"
 #include "actors/leader/narration.hpp"
 #include "actors/leader/router.hpp"
 #include "actors/runtime/trace.hpp"
@@ -42,10 +44,13 @@ void tree::start() {
   allocations = supervise_allocations(self);
   placer = supervise_placer(self);
   registry = supervise_registry(self);
+  namespaces = std::make_shared<namespace_gate>();
+  access = supervise_access(self);
   if (config.keys) variables = supervise_variables(self);
   if (config.vault) vault_tokens = supervise_vault_tokens(self);
   collector = supervise_collector(self);
   placer->wake(only);
+  access->wake(only);
   collector->wake(only);
   if (variables) variables->wake(only);
   if (vault_tokens) vault_tokens->wake(only);
@@ -57,7 +62,7 @@ void tree::stop() {
 
 std::vector<std::shared_ptr<runtime::roster>> tree::rosters() const {
   std::vector<std::shared_ptr<runtime::roster>> all{
-      jobs, evaluations, deployments, nodes, allocations, placer, registry, collector};
+      jobs, evaluations, deployments, nodes, allocations, placer, registry, access, collector};
   if (variables) all.push_back(variables);
   if (vault_tokens) all.push_back(vault_tokens);
   return all;

@@ -30,8 +30,8 @@ pb::Reason explain_result(inquiry& asking, const dossier& file, const pb::Deploy
   said.text =
       fmt::format("{} ({})", failed ? "failed" : "was cancelled", record.status_description());
   if (failed && file.head && record.job_revision() == file.head->revision()) {
-    said.remedy = fmt::format("Run a mended job, or go back with `troupe job revert {} VERSION`.",
-                              record.job_id());
+    said.remedy = fmt::format("Run a mended job, or go back with `troupe job revert{} {} VERSION`.",
+                              namespace_flag(record.namespace_()), record.job_id());
   }
   auto reason = about(record, std::move(said));
   if (!failed) return reason;
@@ -73,13 +73,13 @@ shortfall count_missing(const pb::Deployment& record) {
 pb::Reason explain_deployment(inquiry& asking, const pb::Deployment& record) {
   const auto& file = asking.file_on(state::job_of(record));
   if (state::finished(record.status())) return explain_result(asking, file, record);
-  const auto id = brief(record.id());
+  const auto named = namespace_flag(record.namespace_()) + ' ' + brief(record.id());
   if (record.status() == pb::DEPLOYMENT_PAUSED) {
     return about(record, {.wait = "paused",
                           .text = "is paused",
                           .since = record.modify_time(),
                           .ends = "an operator resumes it",
-                          .remedy = fmt::format("Run `troupe deployment resume {}`.", id)});
+                          .remedy = fmt::format("Run `troupe deployment resume{}`.", named)});
   }
   const auto missing = count_missing(record);
   if (missing.needs_operator && missing.canaries + missing.allocations == 0) {
@@ -87,9 +87,9 @@ pb::Reason explain_deployment(inquiry& asking, const pb::Deployment& record) {
                           .text = "waits for an operator to promote its healthy canaries",
                           .since = record.modify_time(),
                           .ends = "it is promoted or failed",
-                          .remedy = fmt::format("Run `troupe deployment promote {0}`, or `troupe "
-                                                "deployment fail {0}`.",
-                                                id)});
+                          .remedy = fmt::format("Run `troupe deployment promote{0}`, or `troupe "
+                                                "deployment fail{0}`.",
+                                                named)});
   }
 
   const auto deadline = deployment::next_deadline(record);

@@ -64,6 +64,10 @@ void add_causes(pb::Reason& effect, const members& all,
                 const std::function<pb::Reason(const state::allocation&)>& explain_one);
 
 inline std::string brief(const std::string& id) { return id.substr(0, 8); }
+// For a command that is suggested. Without it, one might reach another namespace's job.
+inline std::string namespace_flag(const std::string& space) {
+  return space == "default" ? "" : " -namespace=" + space;
+}
 // Such as "1 node lacks" and "2 nodes lack".
 std::string counted(std::int64_t count, std::string_view one, std::string_view many);
 

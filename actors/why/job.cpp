@@ -83,7 +83,8 @@ pb::Reason explain_parent(inquiry& asking, const dossier& file) {
             .text = "skips its launches, under prohibit_overlap",
             .since = asking.file_on(*child).head->submit_time(),
             .ends = "its child has ended",
-            .remedy = fmt::format("`troupe job stop {}` ends that child.", child->id)};
+            .remedy = fmt::format("`troupe job stop{} {}` ends that child.",
+                                  namespace_flag(child->space), child->id)};
   } else if (cause && !cause->wait().empty()) {
     said = {.wait = "children", .text = "has children that wait"};
   } else {

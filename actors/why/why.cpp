@@ -182,6 +182,7 @@ result<subject> find_subject(const state::snapshot& records,
   std::string listed;
   for (const auto& each : std::span(found).first(std::min(found.size(), listed_matches))) {
     listed += fmt::format("\n  {} {}", name_of(each.is), each.id);
+    if (!space && each.is == kind::job) listed += " in namespace " + each.space;
   }
   return fail(fault::invalid, "{:?} is the start of several IDs:{}{}", prefix, listed,
               found.size() > listed_matches ? "\n  and more" : "");

@@ -4,10 +4,12 @@
 #include <thread>
 
 #include "actors/node/logic.hpp"
+#include "apps/agent/audit_file.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/settings.hpp"
 #include "net/cluster/membership.hpp"
 #include "net/gateway/gateway.hpp"
+#include "net/gateway/replication.hpp"
 #include "net/gateway/routing.hpp"
 #include "net/gateway/signpost.hpp"
 #include "net/rpc/server_peer.hpp"
@@ -38,6 +40,10 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   if (!vault) return fail(vault);
   made->vault_ = std::move(*vault);
 
+  auto audit = open_audit_log(config);
+  if (!audit) return fail(audit);
+  agent.audit = std::move(*audit);
+
   const bool serves = config.server().enabled();
   const bool works = config.client().enabled();
   result<> opened;
@@ -49,6 +55,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   if (works) made->join_servers();
   if (config.gateway_only()) made->uplink_->start_watching();
   made->http_->start(gateway::make_handler(agent, gateway::source::caller));
+  if (serves) gateway::replicate(agent, made->replication_.get_token());
   if (config.consul().auto_advertise()) {
     auto advertised = advertiser::start(made->actors_, config);
     if (!advertised) return fail(advertised);
@@ -59,6 +66,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
 
 instance::~instance() {
   advertiser_.reset();
+  replication_.request_stop();
   if (http_) http_->stop();
   transport_.stop();
   web_.stop();

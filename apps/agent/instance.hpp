@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "actors/runtime/reply.hpp"
 #include "apps/agent/advertiser.hpp"
@@ -67,6 +68,7 @@ class instance {
   std::unique_ptr<client::services::prober> prober_ = probes::make_prober();
   std::unique_ptr<client::client> client_;
   std::unique_ptr<advertiser> advertiser_;
+  std::stop_source replication_;
 };
 
 }  // namespace troupe::agent

@@ -108,8 +108,12 @@ const std::shared_ptr<agent_log>& only_log() {
 result<> configure_logging(const pb::AgentConfig& config) {
   std::optional<log_file> file;
   if (!config.log_file().empty()) {
-    auto opened = log_file::open(config);
-    if (!opened) return fail(opened);
+    auto opened = log_file::open({.path = config.log_file(),
+                                  .name_in_folder = "troupe.log",
+                                  .max_bytes = config.log_rotate_bytes(),
+                                  .max_age = duration(config.log_rotate_duration()),
+                                  .max_rotated = config.log_rotate_max_files()});
+    if (!opened) return fail(fault::invalid, "log_file: {}", opened.error().message);
     file = std::move(*opened);
   }
   if (!spdlog::get("troupe")) {

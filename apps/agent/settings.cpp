@@ -66,6 +66,15 @@ leader::settings leader_settings(const pb::AgentConfig& config) {
   if (server.has_root_key_gc_threshold()) {
     chosen.root_key_gc_threshold = duration(server.root_key_gc_threshold());
   }
+  const auto& acl = config.acl();
+  chosen.acl_enabled = acl.enabled();
+  chosen.acl_token_gc_threshold = duration(server.acl_token_gc_threshold());
+  chosen.token_min_expiration_ttl = duration(acl.token_min_expiration_ttl());
+  chosen.token_max_expiration_ttl = duration(acl.token_max_expiration_ttl());
+  // As in Nomad, regions share nothing without ACLs.
+  if (acl.enabled() && server.authoritative_region() != config.region()) {
+    chosen.authoritative_region = server.authoritative_region();
+  }
   chosen.keys =
       std::make_shared<keyring::safe>(std::filesystem::path(server.data_dir()) / "keystore");
   return chosen;

@@ -24,6 +24,16 @@ constexpr std::array aliases{
     alias{"action", "job action"},
 };
 
+// Nomad's commands for what Troupe lacks.
+constexpr std::string_view no_single_sign_on = "Single sign-on is not supported: use ACL tokens.";
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> refused_commands{{
+    {"acl auth-method", no_single_sign_on},
+    {"acl binding-rule", no_single_sign_on},
+    {"login", no_single_sign_on},
+    {"quota", "Quotas are not supported."},
+    {"sentinel", "Sentinel policies are not supported."},
+}};
+
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
   for (const auto group :
@@ -109,6 +119,11 @@ int run(std::vector<std::string> words, terminal& user, const daemons& start) {
       return 0;
     }
     const auto name = group.empty() ? *word : fmt::format("{} {}", group, *word);
+    for (const auto& [refused, why] : refused_commands) {
+      if (name != refused) continue;
+      user.complain(why);
+      return 1;
+    }
     const auto members = members_of(all, group);
     if (std::ranges::find(members, *word) == members.end()) {
       user.complain(fmt::format("Unknown command \"{}\".{}\n\n{}", name, suggestion(*word, members),

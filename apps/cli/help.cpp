@@ -11,6 +11,10 @@ constexpr std::size_t width = 76;
 
 std::string_view summary_of_group(std::string_view group) {
   static const std::map<std::string_view, std::string_view> summaries{
+      {"acl", "Manage who may do what"},
+      {"acl policy", "Manage ACL policies"},
+      {"acl role", "Manage ACL roles"},
+      {"acl token", "Manage ACL tokens"},
       {"actor", "Look into the actors that run the cluster"},
       {"alloc", "Look into and control allocations"},
       {"config", "Check agent config files"},
@@ -18,6 +22,7 @@ std::string_view summary_of_group(std::string_view group) {
       {"eval", "Look into the scheduler's evaluations"},
       {"job", "Run, change and look into jobs"},
       {"job periodic", "Control periodic jobs"},
+      {"namespace", "Manage namespaces"},
       {"node", "Look into and control nodes"},
       {"node meta", "Read and change a node's metadata"},
       {"node pool", "Manage node pools"},

@@ -63,6 +63,12 @@ pb::NodePool find_pool(context& call, const std::string& prefix) {
               "node pool", prefix, pool_table);
 }
 
+pb::Namespace find_namespace(context& call, const std::string& prefix) {
+  return only(by_name<pb::Namespace>(call, "/namespaces", prefix,
+                                     [](const auto& space) { return space.name(); }),
+              "namespace", prefix, namespace_table);
+}
+
 pb::Allocation find_allocation(context& call, const std::string& prefix) {
   return entering_namespace(
       call, only(by_uuid<pb::Allocation>(call, "/allocations", prefix), "allocation", prefix,

@@ -6,12 +6,14 @@
 
 #include "apps/cli/command.hpp"
 #include "net/api.pb.h"
+#include "state/schema/access.pb.h"
 
 namespace troupe::cli {
 
-// A job or pool whose whole name was typed wins over those with longer names.
+// A job, pool or namespace whose whole name was typed wins over those with longer names.
 pb::JobStub find_job(context& call, const std::string& prefix);
 pb::NodePool find_pool(context& call, const std::string& prefix);
+pb::Namespace find_namespace(context& call, const std::string& prefix);
 
 pb::Allocation find_allocation(context& call, const std::string& prefix);  // As lists show it.
 pb::Evaluation find_evaluation(context& call, const std::string& prefix);

@@ -62,10 +62,11 @@ std::string deployment_table(const context& call, std::vector<pb::Deployment> de
 }
 
 std::string pool_table(const std::vector<pb::NodePool>& pools) {
-  if (pools.empty()) return "No node pools found\n";
-  rows lines{{"Name", "Description"}};
-  for (const auto& pool : pools) lines.push_back({pool.name(), pool.description()});
-  return table(lines);
+  return description_table(pools, "node pools");
+}
+
+std::string namespace_table(const std::vector<pb::Namespace>& spaces) {
+  return description_table(spaces, "namespaces");
 }
 
 rows node_rows(const context& call, const std::vector<pb::NodeStub>& nodes) {

@@ -8,6 +8,7 @@
 
 #include "apps/cli/command.hpp"
 #include "net/api.pb.h"
+#include "state/schema/access.pb.h"
 
 namespace troupe::cli {
 
@@ -17,6 +18,14 @@ std::string allocation_table(const context& call, std::vector<pb::Allocation> al
 std::string evaluation_table(const context& call, std::vector<pb::Evaluation> evaluations);
 std::string deployment_table(const context& call, std::vector<pb::Deployment> deployments);
 std::string pool_table(const std::vector<pb::NodePool>& pools);
+std::string namespace_table(const std::vector<pb::Namespace>& spaces);
+
+template <class Record>
+std::string description_table(const std::vector<Record>& records, std::string_view plural) {
+  rows lines{{"Name", "Description"}};
+  for (const auto& each : records) lines.push_back({each.name(), each.description()});
+  return records.empty() ? fmt::format("No {} found\n", plural) : table(lines);
+}
 
 // A heading, then a row for each node.
 rows node_rows(const context& call, const std::vector<pb::NodeStub>& nodes);

@@ -1,10 +1,19 @@
+// Records who asked for what, when, from where, and how it ended. See docs/audit.md.
 #pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
 
 #include "net/gateway/call.hpp"
 
 namespace troupe::gateway {
 
-// Just before a request is admitted.
-void audit(call& asked);
+// `append` takes one whole line at a time. An `enforced` log fails a request that it cannot record.
+std::shared_ptr<audit_log> make_audit_log(std::function<result<>(std::string_view)> append,
+                                          bool enforced);
+
+// As admit(), and the request is recorded whether it is admitted or not.
+void admit_audited(call& asked, std::function<void(call&)> then);
 
 }  // namespace troupe::gateway

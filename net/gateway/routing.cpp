@@ -4,7 +4,6 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "net/api.pb.h"
-#include "net/gateway/access/admission.hpp"
 #include "net/gateway/audit.hpp"
 #include "net/gateway/signpost.hpp"
 #include "net/rpc/switchboard.hpp"
@@ -72,12 +71,7 @@ rpc::courier::returned then_hold(call& asked, clock::time_point since) {
   };
 }
 
-void audit_and_admit(call& asked, std::function<void(call&)> then) {
-  audit(asked);
-  admit(asked, std::move(then));
-}
-
-void answer_here(call& asked) { audit_and_admit(asked, perform); }
+void answer_here(call& asked) { admit_audited(asked, perform); }
 
 std::string node_named_by(const call& asked) {
   const auto& in_query = asked.text("node_id");
@@ -174,7 +168,7 @@ void answer_as_leader(call& asked) {
   const bool names_server =
       (where == home::named || where == home::actor) && asked.text("node_id").empty();
   if (where == home::server || names_server) return answer_here(asked);
-  audit_and_admit(asked, [](call& same) { pass_to_node(same, clock::now()); });
+  admit_audited(asked, [](call& same) { pass_to_node(same, clock::now()); });
 }
 
 // A write is confirmed by its own commit. For a read, another server may have been elected since

@@ -17,10 +17,7 @@ class whole_reply final : public http::responder {
       : timers_(timers), max_bytes_(max_bytes), done_(std::move(done)) {}
   whole_reply(const whole_reply&) = delete;
   whole_reply& operator=(const whole_reply&) = delete;
-  ~whole_reply() override {
-    timers_.cancel(timer_);
-    finish(fail(fault::unavailable, "the server's reply was broken off"));
-  }
+  ~whole_reply() override { finish(fail(fault::unavailable, "the server's reply was broken off")); }
 
   // Call it before anything else.
   static void limit(const std::shared_ptr<whole_reply>& reply, duration timeout,
@@ -28,7 +25,10 @@ class whole_reply final : public http::responder {
     const auto give_up = [weak = std::weak_ptr(reply)] {
       if (const auto open = weak.lock()) open->give_up("the servers did not answer in time");
     };
-    reply->timer_ = reply->timers_.after(timeout, give_up);
+    {
+      const std::scoped_lock lock(reply->mutex_);
+      reply->timer_ = reply->timers_.after(timeout, give_up);
+    }
     reply->on_cancel_.emplace(cancel, give_up);
   }
 
@@ -73,8 +73,12 @@ class whole_reply final : public http::responder {
     std::unique_lock lock(mutex_);
     const auto done = std::exchange(done_, nullptr);
     auto gone = std::exchange(gone_, nullptr);
+    const auto timer = timer_;
     lock.unlock();
-    if (done) done(std::move(outcome));
+    if (!done) return gone;
+    // Not at destruction, which may come after the timers' own.
+    timers_.cancel(timer);
+    done(std::move(outcome));
     return gone;
   }
 

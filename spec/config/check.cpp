@@ -182,6 +182,7 @@ void check_config(const pb::AgentConfig& config, findings& found) {
   check_engines(config, found);
   check_isolation(config, found);
   check_secrets(config, found);
+  check_access(config, found);
 }
 
 }  // namespace troupe::spec

@@ -31,6 +31,11 @@ limits {
   https_handshake_timeout   = "5s"
   rpc_handshake_timeout     = "5s"
 }
+acl {
+  token_ttl                = "30s"
+  token_min_expiration_ttl = "1m"
+  token_max_expiration_ttl = "24h"
+}
 consul {
   timeout                = "5s"
   server_service_name    = "nomad"
@@ -48,6 +53,7 @@ server {
   batch_eval_gc_threshold = "24h"
   deployment_gc_threshold = "1h"
   node_gc_threshold       = "24h"
+  acl_token_gc_threshold  = "1h"
   job_tracked_versions    = 6
   enable_event_broker     = true
   event_buffer_size       = 100

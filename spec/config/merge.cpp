@@ -49,6 +49,10 @@ void merge(pb::AgentConfig later, pb::AgentConfig& into) {
     into.mutable_server()->clear_default_scheduler_config();
   }
   erase_namesakes(later.plugins(), *into.mutable_plugins());
+  if (later.has_audit()) {
+    erase_namesakes(later.audit().sinks(), *into.mutable_audit()->mutable_sinks());
+    erase_namesakes(later.audit().filters(), *into.mutable_audit()->mutable_filters());
+  }
   if (later.has_client()) {
     erase_namesakes(later.client().host_volumes(), *into.mutable_client()->mutable_host_volumes());
   }

@@ -28,8 +28,8 @@ void check_identity(const pb::Job& job, findings& found) {
       "the job's ID {:?} holds a space or a control character", job.id());
   found.require(std::ranges::none_of(job.name(), is_control),
                 "the job's name {:?} holds a control character", job.name());
-  found.require(job.namespace_() == "default",
-                R"(namespace {:?} is not supported: Troupe has only "default")", job.namespace_());
+  found.require(is_pool_name(job.namespace_()) && job.namespace_().find('_') == std::string::npos,
+                "namespace {:?} must be at most 128 letters, digits and dashes", job.namespace_());
   found.require_one_of("type", job.type(), "service batch system sysbatch");
   found.require_between("priority", job.priority(), 1, 100);
   found.require(std::ranges::none_of(job.datacenters(), &std::string::empty),

@@ -45,6 +45,22 @@ void check_references(const snapshot& records, std::vector<violation>& found) {
   });
 }
 
+// A dead job may outlast its namespace until it is collected.
+void check_namespaces(const snapshot& records, std::vector<violation>& found) {
+  std::set<std::string> spaces{"default"};
+  for_each<pb::Namespace>(records, [&](const auto& each) { spaces.insert(each.name()); });
+  for_each<pb::JobHead>(records, [&](const pb::JobHead& head) {
+    if (spaces.contains(head.namespace_()) || (head.status() == pb::JOB_DEAD && !head.active()))
+      return;
+    report(found, job_of(head)).add(rule::nothing_dangles, "it is live, but its namespace is gone");
+  });
+  for_each<pb::Variable>(records, [&](const pb::Variable& each) {
+    if (spaces.contains(each.namespace_())) return;
+    report(found, fmt::format("variable {}/{}", each.namespace_(), each.path()))
+        .add(rule::nothing_dangles, "its namespace is gone");
+  });
+}
+
 }  // namespace
 
 std::vector<violation> verify(const snapshot& records, settled mailboxes) {
@@ -52,6 +68,7 @@ std::vector<violation> verify(const snapshot& records, settled mailboxes) {
   invariants::check_jobs(records, mailboxes, found);
   invariants::check_capacity(records, found);
   check_references(records, found);
+  check_namespaces(records, found);
   std::ranges::stable_sort(found, {}, &violation::number);
   return found;
 }

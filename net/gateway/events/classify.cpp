@@ -127,6 +127,18 @@ class classifier {
     emit("NodePool", made.erased ? "NodePoolDeleted" : "NodePoolUpserted", made);
   }
 
+  void add(const pb::AclPolicy& /*policy*/, const state::fact& made) {
+    emit("ACLPolicy", made.erased ? "ACLPolicyDeleted" : "ACLPolicyUpserted", made);
+  }
+
+  void add(const pb::AclRole& /*role*/, const state::fact& made) {
+    emit("ACLRole", made.erased ? "ACLRoleDeleted" : "ACLRoleUpserted", made);
+  }
+
+  void add(const pb::AclToken& /*token*/, const state::fact& made) {
+    emit("ACLToken", made.erased ? "ACLTokenDeleted" : "ACLTokenUpserted", made);
+  }
+
   void add(const google::protobuf::Message& /*other*/, const state::fact& /*made*/) {}
 
   const std::vector<state::fact>& facts_;

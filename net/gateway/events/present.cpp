@@ -5,6 +5,7 @@
 
 #include "net/gateway/call.hpp"
 #include "net/gateway/events/event.hpp"
+#include "net/gateway/resources/access.hpp"
 #include "net/gateway/service_shapes.hpp"
 #include "state/base/overloaded.hpp"
 
@@ -48,6 +49,13 @@ event_keys keys_of(const event& told) {
           [](const state::shared<pb::NodePool>& pool) -> event_keys {
             return {.key = pool->name()};
           },
+          [](const state::shared<pb::AclPolicy>& one) -> event_keys {
+            return {.key = one->name()};
+          },
+          [](const state::shared<pb::AclRole>& one) -> event_keys {
+            return {{}, one->id(), {one->name()}, 1};
+          },
+          [](const state::shared<pb::AclToken>& one) -> event_keys { return {.key = one->id()}; },
           [](const auto& /*other*/) { return event_keys(); }},
       told.about.value);
 }
@@ -85,6 +93,11 @@ void event_writer::append_subject(std::string& out, const event& told, std::uint
                  },
                  [&](const state::shared<pb::Node>& node) { json::append(out, node_shape(*node)); },
                  [&](const state::shared<pb::NodePool>& pool) { json::append(out, *pool); },
+                 [&](const state::shared<pb::AclPolicy>& one) { json::append(out, *one); },
+                 [&](const state::shared<pb::AclRole>& one) { json::append(out, *one); },
+                 [&](const state::shared<pb::AclToken>& one) {
+                   json::append(out, token_shape(*one, records_));
+                 },
                  [&](const auto& /*other*/) { out += "null"; }},
       made.value);
 }

@@ -33,6 +33,9 @@ criteria criteria_of(const call& asked, const scope& actors) {
   if (!asked.text("filter").empty()) {
     refuse(fault::invalid, "actors take no ?filter: use ?kind, ?prefix, ?search or ?job");
   }
+  if (!wanted.job.empty() && wanted.space == "*") {
+    refuse(fault::invalid, "?job needs the job's namespace, not *");
+  }
   if (!wanted.kind.empty() && actors.kind_named(wanted.kind) < 0) {
     std::vector<std::string> kinds;
     for (const auto& roster : actors.rosters) kinds.push_back(roster->kind());

@@ -1,4 +1,4 @@
-// What concerns the whole cluster: namespaces, the scheduler's settings, garbage and invariants.
+// What concerns the whole cluster: the scheduler's settings, garbage and invariants.
 #include <array>
 #include <set>
 
@@ -11,30 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using state::snapshot;
-
-pb::NamespaceInfo the_namespace() {
-  pb::NamespaceInfo info;
-  info.set_name(std::string(default_namespace));
-  info.set_description("The namespace of jobs that name none");
-  info.set_create_index(1);
-  info.set_modify_index(1);
-  return info;
-}
-
-view list_namespaces(const call& asked, const snapshot& /*records*/) {
-  return {1, {}, [&]() -> page {
-            json_list list;
-            if (default_namespace.starts_with(asked.text("prefix"))) list.add(the_namespace());
-            return {list.finish()};
-          }};
-}
-
-view read_namespace(const call& asked, const snapshot& /*records*/) {
-  return {1, {}, [&] {
-            if (asked.id != default_namespace) refuse(fault::not_found, "namespace not found");
-            return page_of(the_namespace());
-          }};
-}
 
 view read_scheduler(const call& /*asked*/, const snapshot& records) {
   return table_view<pb::SchedulerConfig>(records, [&] {
@@ -98,8 +74,6 @@ void verify(call& asked) { verify_again(asked, {}, 0); }
 }  // namespace
 
 void add_cluster_routes(route_table& routes) {
-  routes.read("/v1/namespaces", list_namespaces);
-  routes.read("/v1/namespace/*", read_namespace);
   routes.read("/v1/operator/scheduler/configuration", read_scheduler);
   routes.write(method::put, "/v1/operator/scheduler/configuration", configure_scheduler);
   routes.serve(method::get, "/v1/operator/verify", home::server, verify).slow();

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
+#include "actors/access/rules.hpp"
 #include "net/gateway/job_reply.hpp"
 #include "net/gateway/routing.hpp"
 #include "net/gateway/shapes.hpp"
@@ -62,6 +63,13 @@ bool oversubscribes(const pb::NodePool& pool, const state::snapshot& records) {
   return config && config->memory_oversubscription_enabled();
 }
 
+result<> check_namespace(const pb::Job& job, const state::snapshot& records) {
+  const auto space = records.find_by_id<pb::Namespace>(job.namespace_());
+  if (space) return access::check_capabilities(*space, job);
+  return fail(fault::invalid, R"(job "{}" is in nonexistent namespace "{}")", job.id(),
+              job.namespace_());
+}
+
 // Checks the job by itself and then against this cluster. The value lists warnings.
 result<std::vector<std::string>> admit(const context& agent, pb::Job& job) {
   spec::choose_service_provider(job, agent.config.server().default_service_provider());
@@ -71,11 +79,8 @@ result<std::vector<std::string>> admit(const context& agent, pb::Job& job) {
     return fail(fault::invalid, R"(the job is for region "{}", but this is "{}")", job.region(),
                 agent.config.region());
   }
-  if (job.namespace_() != default_namespace) {
-    return fail(fault::invalid, R"(job "{}" is in nonexistent namespace "{}")", job.id(),
-                job.namespace_());
-  }
   const auto records = agent.store->read();
+  if (const auto allowed = check_namespace(job, records); !allowed) return fail(allowed);
   const auto pool = records.find_by_id<pb::NodePool>(job.node_pool());
   if (!pool)
     return fail(fault::invalid, R"(job "{}" is in nonexistent node pool "{}")", job.id(),
@@ -261,6 +266,7 @@ void revert(call& asked) {
   for (const auto& each : records.all_of<pb::JobVersion>(asked.job())) {
     if (head && each->revision() >= head->first_revision() &&
         each->job().version() == action.version) {
+      require(check_namespace(each->job(), records));
       return check_vault_policies(asked, each->job(), request.vault_token(), go_on);
     }
   }

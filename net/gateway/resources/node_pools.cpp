@@ -1,6 +1,7 @@
 #include "net/api.pb.h"
 #include "net/gateway/job_views.hpp"
 #include "net/gateway/listing.hpp"
+#include "net/gateway/resources/access.hpp"
 #include "net/gateway/resources/nodes.hpp"
 #include "net/gateway/routes.hpp"
 
@@ -50,6 +51,7 @@ void send(call& asked, decltype(registry::command::action) action) {
 }
 
 void put_pool(call& asked) {
+  if (pass_to_authority(asked)) return;
   auto pool = asked.body<pb::NodePool>(json::unknown_keys::refuse);
   if (!asked.id.empty()) {
     asked.check_id(pool.name());
@@ -58,29 +60,33 @@ void put_pool(call& asked) {
   send(asked, registry::put_pool{std::move(pool)});
 }
 
-void check_unused(const std::string& pool, const snapshot& records) {
-  records.scan<pb::Node>({}, [&](const auto& row) {
-    if (const auto node = row.parse(); node->node_pool() == pool) {
-      refuse(fault::conflict, R"(node pool "{}" has nodes, such as "{}")", pool, node->name());
-    }
-    return true;
-  });
-  records.scan<pb::JobHead>({}, [&](const auto& row) {
-    const auto head = row.parse();
-    if (head->node_pool() == pool && !head->purged() && head->status() != pb::JOB_DEAD) {
-      refuse(fault::conflict, R"(node pool "{}" has live jobs, such as "{}")", pool, head->id());
-    }
-    return true;
-  });
-}
-
 void delete_pool(call& asked) {
   const auto records = asked.agent.store->read();
-  check_unused(pool_of(asked, records)->name(), records);
-  send(asked, registry::delete_pool{asked.id});
+  require(check_pool_unused(pool_of(asked, records)->name(), records));
+  if (!pass_to_authority(asked)) send(asked, registry::delete_pool{asked.id});
 }
 
 }  // namespace
+
+result<> check_pool_unused(const std::string& pool, const snapshot& records) {
+  result<> unused;
+  const auto holds = [&](std::string_view what, const std::string& name) {
+    unused = fail(fault::conflict, R"(node pool "{}" has {}, such as "{}")", pool, what, name);
+  };
+  records.scan<pb::Node>({}, [&](const auto& row) {
+    if (const auto node = row.parse(); node->node_pool() == pool) holds("nodes", node->name());
+    return unused.has_value();
+  });
+  if (!unused) return unused;
+  records.scan<pb::JobHead>({}, [&](const auto& row) {
+    const auto head = row.parse();
+    if (head->node_pool() == pool && !head->purged() && head->status() != pb::JOB_DEAD) {
+      holds("live jobs", head->id());
+    }
+    return unused.has_value();
+  });
+  return unused;
+}
 
 void add_node_pool_routes(route_table& routes) {
   routes.read("/v1/node/pools", list_pools).slow();

@@ -164,7 +164,6 @@ void write(call& asked) {
   const auto space = asked.text("namespace").empty() && !given.namespace_().empty()
                          ? given.namespace_()
                          : asked.space();
-  if (space != default_namespace) refuse(fault::invalid, "there is no namespace {:?}", space);
   const variables::name where{space, asked.id};
   const auto& lock = given.lock();
   const bool acquires = asked.query.contains("lock-acquire");
