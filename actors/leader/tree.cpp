@@ -16,9 +16,16 @@ namespace {
 // Above any that a node has.
 constexpr auto erased_generation = std::numeric_limits<std::uint64_t>::max();
 
-void give(std::vector<runtime::answer>& answers, std::uint64_t index, bool applied) {
+error deposed(const state::journal& log) {
+  std::string trouble = log.trouble();
+  return {fault::unavailable,
+          trouble.empty() ? "leadership was lost: try again" : std::move(trouble)};
+}
+
+void give(const state::journal& log, std::vector<runtime::answer>& answers, std::uint64_t index,
+          bool applied) {
   for (auto& [reply, outcome] : answers) {
-    if (!applied) outcome = fail(fault::unavailable, "leadership was lost: try again");
+    if (!applied) outcome = tl::unexpected(deposed(log));
     if (outcome && outcome->index == 0) outcome->index = index;
     if (outcome && outcome->job_modify_index == 0) outcome->job_modify_index = index;
     reply(std::move(outcome));
@@ -106,10 +113,19 @@ void tree::commit(runtime::context& actor, runtime::step& decided, const state::
   if (held) held.unlock();
 
   if (!ticket) {
-    give(decided.answers, 0, false);
+    give(log, decided.answers, 0, false);
   } else if (!decided.answers.empty()) {
-    log.when_applied(*ticket, [answers = std::move(decided.answers), index = ticket->index](
-                                  bool applied) mutable { give(answers, index, applied); });
+    auto answer = [&log = log, answers = std::move(decided.answers), index = ticket->index](
+                      bool applied) mutable { give(log, answers, index, applied); };
+    if (decided.change.empty()) {
+      // No entry will show that it was decided by a leader that had not been replaced.
+      log.when_confirmed(
+          [&log = log, awaited = *ticket, answer = std::move(answer)](bool leading) mutable {
+            leading ? log.when_applied(awaited, std::move(answer)) : answer(false);
+          });
+    } else {
+      log.when_applied(*ticket, std::move(answer));
+    }
   }
   decided.finished ? actor.retire() : actor.wake_at(decided.wake_at);
 }

@@ -1,60 +1,150 @@
 #include "state/journal/raft_log.hpp"
 
-#include <array>
-#include <utility>
-#include <vector>
+#include <fmt/format.h>
+#include <algorithm>
 
 #include "state/store/layout.hpp"
+#include "state/store/staging.hpp"
+#include "state/store/writes.hpp"
 
 namespace troupe::state {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::uint64_t raft_log::*>, 6> numbers = {{
-    {"server_id", &raft_log::server_id},
-    {"term", &raft_log::term},
-    {"voted_for", &raft_log::voted_for},
-    {"applied", &raft_log::applied},
-    {"applied_term", &raft_log::applied_term},
-    {"configuration_entry", &raft_log::configuration_entry},
-}};
-constexpr std::string_view configuration_key = "configuration";
+// A stored entry is its term, its kind in one byte, and its payload.
+constexpr std::size_t kind_offset = sizeof(std::uint64_t);
+constexpr std::size_t payload_offset = kind_offset + 1;
 
-// A stored entry is its term, its type in one byte, and its payload.
-constexpr std::size_t type_offset = sizeof(std::uint64_t);
+void apply(lmdb::transaction& txn, const log_entry& entry) {
+  switch (entry.kind) {
+    case entry_kind::writes:
+      return apply_writes(txn, *entry.payload);
+    case entry_kind::barrier:
+      return discard(txn, staged::restored);
+    case entry_kind::members:
+      return;
+    case entry_kind::restore_chunk:
+      return stage(txn, staged::restored, *entry.payload);
+    case entry_kind::restore:
+      return install_restored(txn);
+  }
+  throw lmdb::failure(
+      fmt::format("log entry {} is of a kind that only a newer release knows", entry.number));
+}
+
+void erase_entries_outside(lmdb::transaction& txn, std::uint64_t from, std::uint64_t through) {
+  for (const bool reverse : {false, true}) {
+    std::vector<std::uint64_t> dropped;
+    txn.scan(layout::raft_log, {.reverse = reverse}, [&](auto key, auto /*entry*/) {
+      const auto number = lmdb::unpack(key);
+      if (number >= from && number <= through) return false;
+      dropped.push_back(number);
+      return true;
+    });
+    for (const auto number : dropped) txn.erase(layout::raft_log, lmdb::pack(number));
+  }
+}
 
 }  // namespace
 
+raft_marks raft_marks::load(const lmdb::transaction& txn) {
+  const auto number = [&](std::string_view name, std::uint64_t otherwise = 0) {
+    const auto stored = txn.get(layout::raft_state, name);
+    return stored ? lmdb::unpack(*stored) : otherwise;
+  };
+  raft_marks marks{number("server_id"), number("term"), number("voted_for")};
+  // Formats 1 and 2 name no lineage: such a file is a cluster by itself.
+  marks.lineage.set_cluster(number("cluster", marks.server_id));
+  marks.lineage.set_recoveries(number("recoveries"));
+  marks.lineage.set_origin(number("origin"));
+  marks.base.set_applied(number("applied"));
+  marks.base.set_applied_term(number("applied_term"));
+  marks.base.set_configuration_entry(number("configuration_entry"));
+  marks.base.set_configuration(
+      std::string(txn.get(layout::raft_state, "configuration").value_or("")));
+  return marks;
+}
+
+void raft_marks::save(lmdb::transaction& txn) const {
+  const auto put = [&](std::string_view name, std::uint64_t number) {
+    txn.put(layout::raft_state, name, lmdb::pack(number));
+  };
+  put("server_id", server_id);
+  put("term", term);
+  put("voted_for", voted_for);
+  put("cluster", lineage.cluster());
+  put("recoveries", lineage.recoveries());
+  put("origin", lineage.origin());
+  put("applied", base.applied());
+  put("applied_term", base.applied_term());
+  put("configuration_entry", base.configuration_entry());
+  txn.put(layout::raft_state, "configuration", base.configuration());
+}
+
 raft_log raft_log::load(const lmdb::transaction& txn) {
-  raft_log log;
-  for (const auto& [name, member] : numbers) {
-    if (const auto stored = txn.get(layout::raft_state, name)) log.*member = lmdb::unpack(*stored);
-  }
-  log.configuration = txn.get(layout::raft_state, configuration_key).value_or("");
+  raft_log log{raft_marks::load(txn)};
+  std::uint64_t bytes = 0;
   txn.scan(layout::raft_log, {}, [&](std::string_view key, std::string_view value) {
-    log.entries.push_back({lmdb::unpack(key), lmdb::unpack(value), value.at(type_offset),
-                           std::string(value.substr(type_offset + 1))});
+    bytes += value.size();
+    auto& entry = log.entries.emplace_back(log_entry{lmdb::unpack(key), lmdb::unpack(value),
+                                                     static_cast<entry_kind>(value.at(kind_offset)),
+                                                     nullptr, bytes});
+    if (entry.number > log.applied()) {
+      entry.payload = std::make_shared<const std::string>(value.substr(payload_offset));
+    }
     return true;
   });
+  log.saved = log.saving = log.last();
   return log;
 }
 
-void raft_log::save(lmdb::transaction& txn) const {
-  for (const auto& [name, member] : numbers) {
-    txn.put(layout::raft_state, name, lmdb::pack(this->*member));
-  }
-  txn.put(layout::raft_state, configuration_key, configuration);
+std::optional<std::string_view> raft_log::stored_payload(const lmdb::transaction& txn,
+                                                         std::uint64_t number) {
+  const auto stored = txn.get(layout::raft_log, lmdb::pack(number));
+  if (!stored) return std::nullopt;
+  return stored->substr(payload_offset);
+}
 
-  std::vector<std::string> dropped;
-  txn.scan(layout::raft_log, {}, [&](std::string_view key, std::string_view /*value*/) {
-    const auto number = lmdb::unpack(key);
-    if (number <= applied || number > applied + entries.size()) dropped.emplace_back(key);
-    return true;
-  });
-  for (const auto& key : dropped) txn.erase(layout::raft_log, key);
-  for (const log_entry& entry : entries) {
+std::uint64_t raft_log::term_of(std::uint64_t number) const {
+  if (number == applied()) return base.applied_term();
+  return number >= first() && number <= last() ? at(number).term : 0;
+}
+
+void raft_log::append(std::uint64_t entry_term, entry_kind kind, std::string payload) {
+  const std::uint64_t bytes = (entries.empty() ? 0 : entries.back().bytes_through) + payload.size();
+  entries.push_back({last() + 1, entry_term, kind,
+                     std::make_shared<const std::string>(std::move(payload)), bytes});
+}
+
+void raft_log::truncate(std::uint64_t from) {
+  while (!entries.empty() && entries.back().number >= from) entries.pop_back();
+  saved = std::min(saved, last());
+  saving = std::min(saving, last());
+}
+
+std::uint64_t raft_log::trailing_from(std::uint64_t through, std::uint64_t count,
+                                      std::uint64_t bytes) const {
+  const std::uint64_t total = at(through).bytes_through;
+  const auto too_old = [&](const log_entry& entry) {
+    return entry.number < through &&
+           (through - entry.number >= count || total - entry.bytes_through > bytes);
+  };
+  return std::ranges::partition_point(entries, too_old)->number;
+}
+
+void disk_work::perform(lmdb::environment& file) const {
+  auto txn = file.write();
+  erase_entries_outside(txn, keep_from, keep_through);
+  for (const log_entry& entry : added) {
+    if (entry.number < keep_from) continue;
     txn.put(layout::raft_log, lmdb::pack(entry.number),
-            lmdb::pack(entry.term) + static_cast<char>(entry.type) + entry.payload);
+            lmdb::pack(entry.term) + static_cast<char>(entry.kind) + *entry.payload);
   }
+  for (const log_entry& entry : applied) apply(txn, entry);
+  if (discards_image) discard(txn, staged::incoming);
+  for (const std::string& chunk : chunks) stage(txn, staged::incoming, chunk);
+  if (installs_image) install_incoming(txn);
+  marks.save(txn);
+  txn.commit();
 }
 
 }  // namespace troupe::state

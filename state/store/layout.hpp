@@ -15,6 +15,7 @@ namespace troupe::state {
 
 struct store::tables {
   std::unique_ptr<lmdb::environment> file;
+  std::filesystem::path folder;
 };
 
 struct snapshot::transaction : lmdb::transaction {};
@@ -59,7 +60,7 @@ enum table : std::uint8_t {
   token_secrets,        // secret -> accessor ID
   acl_bootstrap,        // "acl"
   servers,              // name.region
-  staged_image,         // number -> a chunk of an image that is not complete yet
+  staged_image,         // whose, number -> a chunk of an image that is not complete yet
 };
 
 constexpr std::array<std::string_view, staged_image + 1> table_names = {

@@ -4,6 +4,7 @@
 #include <lmdb.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <bit>
 #include <boost/endian/conversion.hpp>
@@ -15,16 +16,38 @@ namespace {
 // Address space only: the file grows with what it holds.
 constexpr std::size_t map_size = std::size_t{256} << 30U;
 constexpr unsigned max_readers = 1024;
+// What a filesystem may still show as free when it has refused a write.
+constexpr std::size_t nearly_full = std::size_t{16} << 20U;
 constexpr std::string_view format_key = "format";
 
 void check(int code, std::string_view doing) {
   if (code == 0) return;
   const auto message = fmt::format("cannot {}: {}", doing, mdb_strerror(code));
-  if (code == ENOSPC || code == EDQUOT) throw disk_full(message);
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG) throw disk_full(message);
   throw failure(message);
 }
 
 void check_call(int outcome, std::string_view doing) { check(outcome < 0 ? errno : 0, doing); }
+
+// LMDB reports a write that a full disk cut short as EIO.
+void check_write(MDB_env* env, int code, std::string_view doing) {
+  int file = -1;
+  struct statvfs disk{};
+  const bool full = code == EIO && mdb_env_get_fd(env, &file) == 0 && fstatvfs(file, &disk) == 0 &&
+                    disk.f_bavail * disk.f_frsize < nearly_full;
+  check(full ? ENOSPC : code, doing);
+}
+
+// LMDB maps this file, so on a full disk a first write to a hole in it would be fatal. It must not
+// be open yet: closing it here would drop LMDB's locks.
+void allocate_readers(int folder) {
+  constexpr off_t bytes_each = 64;
+  const int file = openat(folder, "lock.mdb", O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  check_call(file, "open the database");
+  const int code = posix_fallocate(file, 0, bytes_each * (max_readers + 8));
+  close(file);
+  check(code, "open the database");
+}
 
 // LMDB only reads through the pointer.
 MDB_val to_val(std::string_view bytes) {
@@ -124,19 +147,22 @@ void transaction::put(table into, std::string_view key, std::string_view value) 
     data = to_val(value);
     code = mdb_put(handle_.get(), tables_->at(into), &name, &data, 0);
   }
-  check(code, "write");
+  check_write(mdb_txn_env(handle_.get()), code, "write");
 }
 
 void transaction::erase(table from, std::string_view key) {
   if (!storable(key)) return;
   MDB_val name = to_val(key);
   const int code = mdb_del(handle_.get(), tables_->at(from), &name, nullptr);
-  if (code != MDB_NOTFOUND) check(code, "write");
+  if (code != MDB_NOTFOUND) check_write(mdb_txn_env(handle_.get()), code, "write");
 }
 
 void transaction::clear(table all) { check(mdb_drop(handle_.get(), tables_->at(all), 0), "write"); }
 
-void transaction::commit() { check(mdb_txn_commit(handle_.release()), "write to the disk"); }
+void transaction::commit() {
+  MDB_env* env = mdb_txn_env(handle_.get());
+  check_write(env, mdb_txn_commit(handle_.release()), "write to the disk");
+}
 
 result<std::unique_ptr<environment>> environment::open(const options& chosen) {
   std::unique_ptr<environment> opened(new environment);
@@ -168,6 +194,7 @@ void environment::lock(const std::filesystem::path& folder) {
 }
 
 void environment::map(const options& chosen) {
+  allocate_readers(folder_);
   check(mdb_env_create(&env_), "start LMDB");
   check(mdb_env_set_mapsize(env_, map_size), "start LMDB");
   check(mdb_env_set_maxreaders(env_, max_readers), "start LMDB");

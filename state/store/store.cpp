@@ -11,7 +11,8 @@ result<std::unique_ptr<store>> store::open(const options& chosen) {
                                .format = layout::format_version,
                                .sync = chosen.sync});
   if (!file) return fail(file);
-  return std::unique_ptr<store>(new store(std::make_unique<tables>(std::move(*file))));
+  return std::unique_ptr<store>(
+      new store(std::make_unique<tables>(std::move(*file), chosen.folder)));
 }
 
 store::store(std::unique_ptr<tables> opened) : tables_(std::move(opened)) {}

@@ -190,6 +190,14 @@ std::string encode_writes(std::span<const change> stamped) {
   return out;
 }
 
+void encode_write(std::string& out, const raw_write& each) {
+  header front{each.table, static_cast<std::uint8_t>(each.erased), {}, {}};
+  front.key_size = each.key.size();
+  front.value_size = each.value.size();
+  const auto bytes = std::bit_cast<std::array<char, sizeof front>>(front);
+  out.append(bytes.data(), bytes.size()).append(each.key).append(each.value);
+}
+
 void visit_writes(std::string_view encoded, const std::function<void(const raw_write&)>& visit) {
   while (!encoded.empty()) {
     header front{};

@@ -27,6 +27,7 @@ struct raw_write {
   bool erased = false;
 };
 
+void encode_write(std::string& out, const raw_write& each);
 // Throws lmdb::failure if the bytes are cut short.
 void visit_writes(std::string_view encoded, const std::function<void(const raw_write&)>& visit);
 void apply_writes(lmdb::transaction& txn, std::string_view encoded);

@@ -162,39 +162,51 @@ BOOST_AUTO_TEST_CASE(a_name_too_long_is_refused_and_the_journal_goes_on) {
   BOOST_TEST(has("fine"));
 }
 
-BOOST_AUTO_TEST_CASE(a_full_disk_stops_it_and_loses_nothing_acknowledged) {
+BOOST_AUTO_TEST_CASE(a_full_disk_stops_writes_until_there_is_room_and_loses_nothing) {
   settle();
-  write("kept");
+  const ticket kept = write("kept");
   settle();
+  instant now;
+  const auto wait_a_second = [&] {
+    for (int i = 0; i < 10; ++i) log->advance(now += std::chrono::milliseconds(100));
+  };
   {
     const file_size_limit full(std::filesystem::file_size(folder / "data.mdb"));
     write("big", std::string(1'000'000, 'x'));
-    settle();
+    wait_a_second();
+    BOOST_TEST(seen == (lines{"up", "applied 1", "kept ok", "big lost", "down"}));
+    BOOST_TEST(log->trouble().find("disk is full") != std::string::npos, log->trouble());
+    BOOST_TEST(log->last().term == 0U);
+    bool readable = false;
+    log->when_confirmed([&](bool confirmed) { readable = confirmed; });
+    BOOST_TEST(readable);
   }
-  BOOST_TEST(seen == (lines{"up", "applied 1", "kept ok", "big lost", "down"}));
-  BOOST_TEST(failure.find("File too large") != std::string::npos, failure);
-  BOOST_TEST(log->last().term == 0U);
+  wait_a_second();
+  BOOST_TEST(log->trouble() + failure == "");
+  BOOST_TEST(write("next").term > kept.term);
+  settle();
   reopen();
-  BOOST_TEST((has("kept") && !has("big")));
+  BOOST_TEST((has("kept") && !has("big") && has("next")));
 }
 
-BOOST_AUTO_TEST_CASE(the_log_keeps_only_what_is_not_applied) {
-  put<pb::NodePool>(R"({"Name": "a"})");
+BOOST_AUTO_TEST_CASE(a_damaged_entry_ends_it) {
+  settle();
   auto& file = *records->internals().file;
   auto saved = raft_log::load(file.read());
-  BOOST_TEST(saved.applied == 3U);
-  BOOST_TEST(saved.entries.empty());
+  saved.append(saved.term, entry_kind::writes, "cut");
+  disk_work{.marks = raft_marks(saved), .added = {saved.entries.back()}}.perform(file);
+  reopen();
+  watch();
+  settle();
+  BOOST_TEST(failure.find("cut short") != std::string::npos, failure);
+  BOOST_TEST(log->last().term == 0U);
+}
 
-  auto txn = file.write();
-  saved.entries = {{4, 2, 1, "four"}, {5, 2, 1, "five"}, {6, 2, 1, "six"}};
-  saved.save(txn);
-  saved.applied = 4;
-  saved.entries = {{5, 3, 1, "another five"}};
-  saved.save(txn);
-  const auto loaded = raft_log::load(txn);
-  BOOST_REQUIRE(loaded.entries.size() == 1U);
-  BOOST_TEST(loaded.entries[0].term == 3U);
-  BOOST_TEST(loaded.entries[0].payload == "another five");
+BOOST_AUTO_TEST_CASE(a_server_that_is_alone_writes_no_entry) {
+  put<pb::NodePool>(R"({"Name": "a"})");
+  const auto saved = raft_log::load(records->internals().file->read());
+  BOOST_TEST(saved.applied() == 3U);
+  BOOST_TEST(saved.entries.empty());
 }
 
 BOOST_AUTO_TEST_CASE(its_thread_serves_many_writers) {
