@@ -1,28 +1,18 @@
 #include "state/journal/journal.hpp"
 
-#include <sys/resource.h>
 #include <boost/test/unit_test.hpp>
-#include <csignal>
 #include <future>
 #include <thread>
 
 #include "state/journal/raft_log.hpp"
 #include "state/store/layout.hpp"
 #include "tests/state/fixture.hpp"
+#include "tests/state/quorum.hpp"
 
 namespace troupe::state::testing {
 namespace {
 
 using lines = std::vector<std::string>;
-
-change pool(const std::string& name, std::string description = "") {
-  pb::NodePool value;
-  value.set_name(name);
-  value.set_description(std::move(description));
-  change made;
-  made.put(std::move(value));
-  return made;
-}
 
 struct watched : stored {
   watched() { watch(); }
@@ -50,26 +40,6 @@ struct watched : stored {
 
   lines seen;
   std::string failure;
-};
-
-// Makes writes past a file size fail, as on a full disk.
-class file_size_limit {
- public:
-  explicit file_size_limit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit limited{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limited);
-  }
-  file_size_limit(const file_size_limit&) = delete;
-  file_size_limit& operator=(const file_size_limit&) = delete;
-  ~file_size_limit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    static_cast<void>(std::signal(SIGXFSZ, handler_));
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
 };
 
 }  // namespace
