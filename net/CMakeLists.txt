@@ -1,5 +1,6 @@
 troupe_schema(troupe_api PROTOS net/api.proto net/services.proto net/access_api.proto
                                 net/backup.proto net/cluster/cluster.proto
+                                net/gateway/access/credentials.proto
               LINKS troupe_spec_schema troupe_view_schema troupe_access_records)
 troupe_schema(troupe_actors_schema PROTOS net/actors.proto LINKS troupe_records)
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)

@@ -22,6 +22,7 @@ result<> check_hello(const pb::ClientMessage& message, const std::string& region
                 message.region(), region);
   }
   if (!is_id(described.id())) return fail(fault::invalid, "{:?} is not a node ID", described.id());
+  if (described.secret_id().empty()) return fail(fault::invalid, "a node must have a secret");
   if (described.node_pool() == "all") {
     return fail(fault::invalid, "a node cannot name the pool \"all\": every node is in it");
   }

@@ -63,7 +63,13 @@ bool ask_node(inquiry& asking, pb::Reason& reason, const state::allocation& memb
   const auto& placement = *member.placement;
   const auto node = asking.records.find_by_id<pb::Node>(placement.node_id());
   if (node && node->status() != pb::NODE_READY && node->status() != pb::NODE_INITIALIZING) {
-    add_cause(reason, explain_absence(*node));
+    add_cause(
+        reason,
+        asking.asker.sees_nodes
+            ? explain_absence(*node)
+            : say("node", node->id(),
+                  {.wait = "silent-node",
+                   .text = fmt::format("its node {:?} does not answer", placement.node_name())}));
     return true;
   }
   const auto said = asking.heard.waits.find(member.id());
@@ -200,6 +206,10 @@ pb::Reason explain_turn(inquiry& asking, const dossier& file, const state::alloc
   return reason;
 }
 
+bool is_hidden(const inquiry& asking, const state::allocation& member) {
+  return !asking.asker.sees_jobs(member.placement->namespace_());
+}
+
 bool is_steady(const state::allocation& member) {
   return is_live(member) && member.status() == pb::CLIENT_RUNNING && !awaits_health(member) &&
          !has_pending_task(member);
@@ -214,6 +224,10 @@ bool is_unsettled(const dossier& file, const state::allocation& member) {
 }
 
 pb::Reason explain_alone(inquiry& asking, const state::allocation& member) {
+  if (is_hidden(asking, member)) {
+    return say("", "",
+               {.text = "an allocation is in the way, in a namespace that you may not read"});
+  }
   if (member.finished()) return explain_ending(asking, member);
   if (member.status() == pb::CLIENT_UNKNOWN) return explain_disconnection(asking, member);
   if (!member.wanted()) {
@@ -241,7 +255,7 @@ pb::Reason explain_alone(inquiry& asking, const state::allocation& member) {
 }
 
 pb::Reason explain_allocation(inquiry& asking, const state::allocation& member) {
-  if (!is_steady(member)) return explain_alone(asking, member);
+  if (!is_steady(member) || is_hidden(asking, member)) return explain_alone(asking, member);
   const auto& placement = *member.placement;
   const auto head = asking.records.find<pb::JobHead>(state::job_of(placement));
   const bool is_canary = placement.role() == pb::ROLE_CANARY;

@@ -38,7 +38,7 @@ void add_failed_tasks(pb::Reason& reason, const state::allocation& member) {
 
 void add_loss(inquiry& asking, pb::Reason& reason, const state::allocation& member) {
   const auto node = asking.records.find_by_id<pb::Node>(member.placement->node_id());
-  if (node && node->status() != pb::NODE_READY) {
+  if (node && node->status() != pb::NODE_READY && asking.asker.sees_nodes) {
     auto absence = explain_absence(*node);
     // The allocation no longer waits for it.
     absence.clear_wait();

@@ -26,12 +26,14 @@ struct dossier {
 
 class inquiry {
  public:
-  inquiry(const state::snapshot& stored, const testimony& given, instant present)
-      : records(stored), heard(given), now(present) {}
+  inquiry(const state::snapshot& stored, const testimony& given, instant present,
+          const sight& allowed)
+      : records(stored), heard(given), now(present), asker(allowed) {}
 
   const state::snapshot& records;
   const testimony& heard;
   const instant now;
+  const sight& asker;
   questions open;
 
   const dossier& file_on(const state::job_key& job);

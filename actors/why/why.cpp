@@ -16,9 +16,12 @@ constexpr std::array<std::string_view, 5> kind_names{"job", "allocation", "evalu
 
 template <class Record>
 void find_matches(const state::snapshot& records, const state::range& wanted, kind is,
-                  std::vector<subject>& found) {
+                  const sight& asker, std::vector<subject>& found) {
   records.scan<Record>(wanted, [&](const auto& row) {
     const auto record = row.parse();
+    if constexpr (!std::is_same_v<Record, pb::Node>) {
+      if (!asker.sees_jobs(record->namespace_())) return true;
+    }
     if constexpr (std::is_same_v<Record, pb::JobHead>) {
       if (!record->purged()) found.push_back({is, record->namespace_(), record->id()});
     } else {
@@ -141,29 +144,32 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view m
 
 result<subject> find_subject(const state::snapshot& records,
                              const std::optional<std::string>& space, const std::string& prefix,
-                             std::string_view only) {
+                             std::string_view only, const sight& asker) {
   if (prefix.empty()) return fail(fault::invalid, "give an ID, or its start");
   if (!only.empty() && std::ranges::count(kind_names, only) == 0) {
     return fail(fault::invalid, "the kind {:?} is not one of: {}", only,
                 fmt::join(kind_names, ", "));
   }
   const auto name_of = [](kind is) { return kind_names.at(static_cast<std::size_t>(is)); };
-  const auto wants = [&](kind is) { return only.empty() || only == name_of(is); };
+  const auto wants = [&](kind is) {
+    return (only.empty() || only == name_of(is)) && (is != kind::node || asker.sees_nodes);
+  };
   const state::range wanted{.space = space, .prefix = prefix};
   std::vector<subject> found;
-  if (wants(kind::job)) find_matches<pb::JobHead>(records, wanted, kind::job, found);
+  if (wants(kind::job)) find_matches<pb::JobHead>(records, wanted, kind::job, asker, found);
   if (std::ranges::count(found, prefix, &subject::id) == 1) {
     return *std::ranges::find(found, prefix, &subject::id);
   }
   if (wants(kind::allocation))
-    find_matches<pb::Placement>(records, wanted, kind::allocation, found);
+    find_matches<pb::Placement>(records, wanted, kind::allocation, asker, found);
   if (wants(kind::evaluation)) {
-    find_matches<pb::Evaluation>(records, wanted, kind::evaluation, found);
+    find_matches<pb::Evaluation>(records, wanted, kind::evaluation, asker, found);
   }
   if (wants(kind::deployment)) {
-    find_matches<pb::Deployment>(records, wanted, kind::deployment, found);
+    find_matches<pb::Deployment>(records, wanted, kind::deployment, asker, found);
   }
-  if (wants(kind::node)) find_matches<pb::Node>(records, {.prefix = prefix}, kind::node, found);
+  if (wants(kind::node))
+    find_matches<pb::Node>(records, {.prefix = prefix}, kind::node, asker, found);
   // People know nodes by name.
   if (found.empty() && wants(kind::node)) {
     records.scan<pb::Node>({}, [&](const auto& row) {
@@ -189,8 +195,8 @@ result<subject> find_subject(const state::snapshot& records,
 }
 
 result<finding> explain(const state::snapshot& records, const subject& asked,
-                        const testimony& heard, instant now) {
-  inquiry asking(records, heard, now);
+                        const testimony& heard, instant now, const sight& asker) {
+  inquiry asking(records, heard, now, asker);
   auto reason = explain_subject(asking, asked);
   if (!reason) return fail(fault::not_found, "{} has been collected", asked.id);
   finding made{.open = std::move(asking.open)};

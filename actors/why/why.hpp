@@ -23,11 +23,17 @@ struct subject {
   std::string id;
 };
 
+// What the asker may be told of.
+struct sight {
+  std::function<bool(std::string_view space)> sees_jobs = [](std::string_view) { return true; };
+  bool sees_nodes = true;
+};
+
 // The one thing whose ID starts with `prefix`. A job's whole ID wins over any other match.
 // `space` is unset for every namespace, and `only` is empty or names a kind.
 result<subject> find_subject(const state::snapshot& records,
                              const std::optional<std::string>& space, const std::string& prefix,
-                             std::string_view only);
+                             std::string_view only, const sight& asker = {});
 
 using placement_failures = std::map<std::string, pb::PlacementMetrics>;  // By group.
 
@@ -52,6 +58,6 @@ struct finding {
 };
 
 result<finding> explain(const state::snapshot& records, const subject& asked,
-                        const testimony& heard, instant now);
+                        const testimony& heard, instant now, const sight& asker = {});
 
 }  // namespace troupe::why

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <thread>
 
+#include "actors/keyring/node_token.hpp"
 #include "actors/node/logic.hpp"
 #include "apps/agent/audit_file.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/settings.hpp"
 #include "net/cluster/membership.hpp"
+#include "net/gateway/access/authority.hpp"
 #include "net/gateway/gateway.hpp"
 #include "net/gateway/replication.hpp"
 #include "net/gateway/routing.hpp"
@@ -25,6 +27,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   agent.config = config;
   agent.timers = &made->actors_;
   agent.log = &process_log();
+  agent.access = std::make_shared<gateway::authority>(agent);
   agent.routing = std::make_shared<gateway::signpost>(agent, made->transport_);
 
   auto port = http::listener::open(
@@ -167,6 +170,7 @@ result<> instance::open_client() {
   if (!client) return fail(client);
   client_ = std::move(*client);
   gateway_.client = client_.get();
+  disks_->present(keyring::node_token(*client_->node()));
   return {};
 }
 

@@ -10,25 +10,6 @@
 namespace troupe::gateway {
 namespace {
 
-const route_table& routes() {
-  static const route_table table = [] {
-    route_table all;
-    for (const auto add :
-         {add_actor_routes,     add_agent_routes,      add_allocation_routes, add_client_routes,
-          add_cluster_routes,   add_deployment_routes, add_evaluation_routes, add_event_routes,
-          add_exec_routes,      add_metric_routes,     add_monitor_routes,    add_file_routes,
-          add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
-          add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
-          add_variable_routes,  add_why_routes,        add_acl_routes,        add_backup_routes,
-          add_namespace_routes, add_server_routes}) {
-      add(all);
-    }
-    bind_rules(all);
-    return all;
-  }();
-  return table;
-}
-
 // An actor's path on a client begins "client/NODE/".
 std::string node_of_actor(const call& asked) {
   constexpr std::string_view on_client = "client/";
@@ -45,7 +26,7 @@ void dispatch(call& asked, source from) {
     // A read that is cut off is sent again.
     if (asked.request.method != "GET") hold_until_answered(asked, std::move(serving));
   }
-  const auto match = routes().find(asked.request.method, asked.path());
+  const auto match = all_routes().find(asked.request.method, asked.path());
   if (!match.path_exists) refuse(fault::not_found, "no such endpoint: {}", asked.path());
   if (match.found == nullptr) {
     return asked.out->send_text(
@@ -65,6 +46,25 @@ void dispatch(call& asked, source from) {
 
 }  // namespace
 
+const route_table& all_routes() {
+  static const route_table table = [] {
+    route_table all;
+    for (const auto add :
+         {add_actor_routes,     add_agent_routes,      add_allocation_routes, add_client_routes,
+          add_cluster_routes,   add_deployment_routes, add_evaluation_routes, add_event_routes,
+          add_exec_routes,      add_metric_routes,     add_monitor_routes,    add_file_routes,
+          add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
+          add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
+          add_variable_routes,  add_why_routes,        add_acl_routes,        add_backup_routes,
+          add_namespace_routes, add_server_routes}) {
+      add(all);
+    }
+    bind_rules(all);
+    return all;
+  }();
+  return table;
+}
+
 http::handler make_handler(context& agent, source from) {
   return [&agent, from](http::request asked, std::shared_ptr<http::responder> out) {
     std::make_shared<call>(agent, std::move(asked), std::move(out))->attempt([from](call& fresh) {
@@ -76,7 +76,7 @@ http::handler make_handler(context& agent, source from) {
 bool streams_body(std::string_view method, std::string_view target) {
   static const auto streamed = [] {
     std::vector<std::string_view> prefixes;
-    for (const auto& each : routes().all()) {
+    for (const auto& each : all_routes().all()) {
       if (each.streams_body) prefixes.push_back(each.prefix);
     }
     return prefixes;
@@ -85,7 +85,7 @@ bool streams_body(std::string_view method, std::string_view target) {
   if (std::ranges::none_of(streamed, [&](auto prefix) { return target.starts_with(prefix); })) {
     return false;
   }
-  const auto* found = routes().find(method, target.substr(0, target.find('?'))).found;
+  const auto* found = all_routes().find(method, target.substr(0, target.find('?'))).found;
   return found != nullptr && found->streams_body;
 }
 

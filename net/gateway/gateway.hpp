@@ -15,6 +15,9 @@ enum class source : std::uint8_t {
   server,  // A server has found that this node must answer, so the request goes no further.
 };
 
+class route_table;
+const route_table& all_routes();
+
 // The handler never blocks, and is safe from any thread.
 http::handler make_handler(context& agent, source from);
 

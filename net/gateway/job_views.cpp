@@ -2,10 +2,23 @@
 
 #include <tuple>
 
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/shapes.hpp"
 
 namespace troupe::gateway {
+namespace {
+
+// A filter would tell what a job's groups hold, one guess at a time.
+pb::Job filtered_job(const call& asked, const state::snapshot& records, const pb::JobHead& head) {
+  auto job = job_shape(*current_version(records, head), head);
+  if (asked.who->may(acl::can::read_job, head.namespace_())) return job;
+  job.clear_task_groups();
+  job.clear_payload();
+  return job;
+}
+
+}  // namespace
 
 page job_page(const call& asked, const state::snapshot& records,
               const std::function<bool(const pb::JobHead&)>& wanted) {
@@ -14,11 +27,11 @@ page job_page(const call& asked, const state::snapshot& records,
   records.scan<pb::JobHead>(list.range(), [&](const auto& row) {
     const auto head = row.parse();
     if (head->purged() || (wanted && !wanted(*head))) return true;
+    if (!asked.who->may(acl::can::list_jobs, head->namespace_())) return true;
     auto stub = job_stub(*head);
     if (with_meta) *stub.mutable_meta() = current_version(records, *head)->job().meta();
-    const bool matches = list.filters_whole()
-                             ? list.matches(job_shape(*current_version(records, *head), *head))
-                             : list.matches(stub);
+    const bool matches = list.filters_whole() ? list.matches(filtered_job(asked, records, *head))
+                                              : list.matches(stub);
     return !matches || list.add(row.position, stub);
   });
   return list.finish();

@@ -174,6 +174,8 @@ void serve_view(call& asked, reader read, bool reusable) {
   std::uint64_t looked_at = 0;
   {
     const auto records = asked.agent.store->read();
+    // What its path names may have come into being since it was admitted.
+    if (asked.chosen->has_id) check_still_admitted(asked, records);
     const auto seen = view_of(asked, read, records);
     looked_at = records.index();
     if (seen.index > known) return answer(asked, seen, looked_at, reusable);

@@ -83,6 +83,11 @@ class download final : public http::responder, public std::enable_shared_from_th
 disk_fetcher::disk_fetcher(runtime::system& timers, http::handler ask)
     : timers_(timers), ask_(std::move(ask)) {}
 
+void disk_fetcher::present(std::string token) {
+  const std::scoped_lock lock(mutex_);
+  token_ = std::move(token);
+}
+
 void disk_fetcher::fetch(request wanted, runtime::reply<void> done) {
   const std::scoped_lock lock(mutex_);
   if (stopped_) return;
@@ -92,7 +97,8 @@ void disk_fetcher::fetch(request wanted, runtime::reply<void> done) {
       late->give_up({fault::unavailable, "the download timed out"});
   });
   ask_({.method = "GET",
-        .target = fmt::format("/v1/client/allocation/{}/snapshot", wanted.allocation_id)},
+        .target = fmt::format("/v1/client/allocation/{}/snapshot", wanted.allocation_id),
+        .headers = {{"x-nomad-token", token_}}},
        std::move(into));
 }
 

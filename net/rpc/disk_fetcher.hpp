@@ -15,6 +15,8 @@ class disk_fetcher final : public client::disk_source {
   // `ask` takes a request to the servers.
   disk_fetcher(runtime::system& timers, http::handler ask);
 
+  // The node's own, which lets it have the disks that its allocations take over.
+  void present(std::string token);
   void fetch(request wanted, runtime::reply<void> done) override;
   // Call it once the transport has stopped. Afterwards no earlier fetch answers.
   void stop();
@@ -23,6 +25,7 @@ class disk_fetcher final : public client::disk_source {
   runtime::system& timers_;
   http::handler ask_;
   std::mutex mutex_;
+  std::string token_;
   bool stopped_ = false;
   net::workers writer_{1};
 };

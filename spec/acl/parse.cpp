@@ -95,7 +95,7 @@ constexpr auto top_kinds = std::to_array<rule_kind>({
 constexpr rule_kind path_kind{"path", subject::variable, {}, variable_capabilities};
 
 template <class Row>
-std::vector<std::string_view> names_of(std::span<const Row> rows, std::string_view Row::* name) {
+std::vector<std::string_view> column_of(std::span<const Row> rows, std::string_view Row::* name) {
   std::vector<std::string_view> all;
   for (const auto& each : rows) all.push_back(each.*name);
   return all;
@@ -106,7 +106,7 @@ capabilities meaning_of(const hcl::value& given, vocabulary words, std::string_v
   const auto found = std::ranges::find(words, text, &word::text);
   if (found != words.end()) return found->meaning;
   hcl::reject({}, "{} {:?} is not one of {}", what, text,
-              fmt::join(names_of(words, &word::text), ", "));
+              fmt::join(column_of(words, &word::text), ", "));
 }
 
 // A block and its label, wherever that was written.
@@ -138,7 +138,7 @@ class reader {
 
   rights take_policy(const hcl::body& content) {
     report_attributes(content, "a policy");
-    const auto known = names_of<rule_kind>(top_kinds, &rule_kind::block);
+    const auto known = column_of<rule_kind>(top_kinds, &rule_kind::block);
     for (const auto& each : content.blocks) {
       const auto* kind = std::ranges::find(top_kinds, each.type, &rule_kind::block);
       if (kind != top_kinds.end()) {
@@ -148,8 +148,6 @@ class reader {
       problems_.report(each.where, fmt::format("a policy has no block {:?}{}", each.type,
                                                spec::suggestion(each.type, known)));
     }
-    problems_.stop_if_failed();
-    if (granted_ == rights()) hcl::reject({}, "the policy has no rules");
     return std::move(granted_);
   }
 
@@ -171,10 +169,6 @@ class reader {
     }
     if (!takes_label) hcl::reject(given.where, "{} takes no label", kind.block);
     const auto& inside = given.content.blocks;
-    const bool is_default =
-        kind.about == subject::space && given.labels.empty() &&
-        (!given.content.attributes.empty() || std::ranges::any_of(inside, holds_paths));
-    if (is_default) return {{given, "default"}};
     if (!given.labels.empty() || !given.content.attributes.empty() || inside.empty()) {
       hcl::reject(given.where, R"({0} takes one label: {0} "name" {{)", kind.block);
     }
@@ -185,11 +179,6 @@ class reader {
       all.push_back({each, each.type});
     }
     return all;
-  }
-
-  static bool holds_paths(const hcl::block& given) {
-    return given.type == "variables" &&
-           std::ranges::count(given.content.blocks, "path", &hcl::block::type) > 0;
   }
 
   void take_rules(const rule_kind& kind, const hcl::block& given, std::string_view space) {
@@ -262,6 +251,18 @@ class reader {
 };
 
 }  // namespace
+
+std::string names_of(subject about, capabilities wanted) {
+  const auto* found = std::ranges::find(top_kinds, about, &rule_kind::about);
+  const auto& kind = found == top_kinds.end() ? path_kind : *found;
+  std::vector<std::string_view> names;
+  // Each list goes from less to more, so the first word that grants a capability is its name.
+  for (const auto& each : kind.capabilities.empty() ? kind.policies : kind.capabilities) {
+    if ((each.meaning & wanted) != 0) names.push_back(each.text);
+    wanted &= ~each.meaning;
+  }
+  return fmt::to_string(fmt::join(names, " or "));
+}
 
 result<rights> parse_policy(std::string_view name, std::string_view text) {
   if (text.size() > max_policy_bytes) {

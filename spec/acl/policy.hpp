@@ -54,8 +54,6 @@ inline constexpr capabilities read_job_scaling = 1U << 17U;
 inline constexpr capabilities scale_job = 1U << 18U;
 // Any that governs a feature which Troupe lacks, such as CSI.
 inline constexpr capabilities other = 1U << 19U;
-// No policy grants it: a task has it in its own namespace.
-inline constexpr capabilities read_services = 1U << 20U;
 
 inline constexpr capabilities anything = ~deny;
 
@@ -80,10 +78,13 @@ class rights {
                                      std::string_view path) const;
   // Whether some rule grants it, whatever name that is for.
   [[nodiscard]] bool allows_somewhere(subject about, capabilities wanted) const;
+  // Whether it is granted for every name, present and future.
+  [[nodiscard]] bool allows_everywhere(subject about, capabilities wanted) const;
+  [[nodiscard]] bool denies_namespace(std::string_view space) const;
+  // By its own rule or by its namespace's.
+  [[nodiscard]] bool denies_variable(std::string_view space, std::string_view path) const;
   // Whether it allows anything in a namespace, be it only with a variable.
   [[nodiscard]] bool sees_namespace(std::string_view space) const;
-
-  bool operator==(const rights&) const = default;
 
  private:
   using rules = std::map<std::string, capabilities, std::less<>>;
@@ -94,6 +95,9 @@ class rights {
   std::array<rules, subject_count> rules_;
   bool is_management_ = false;
 };
+
+// As policies write them, such as "read-logs or read-fs".
+std::string names_of(subject about, capabilities wanted);
 
 // Reads HCL or JSON. An error shows each fault at its place in a file called `name`.
 result<rights> parse_policy(std::string_view name, std::string_view text);

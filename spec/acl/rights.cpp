@@ -49,7 +49,6 @@ void rights::grant_variables(std::string_view space, std::string_view path, capa
 }
 
 void rights::merge(const rights& other) {
-  is_management_ = is_management_ || other.is_management_;
   for (std::size_t about = 0; about < subject_count; ++about) {
     for (const auto& [name, granted] : other.rules_.at(about)) rules_.at(about)[name] |= granted;
   }
@@ -82,8 +81,24 @@ bool rights::allows(subject about, capabilities wanted, std::string_view name) c
 
 bool rights::allows_variable(capabilities wanted, std::string_view space,
                              std::string_view path) const {
-  return is_management_ || ((held(subject::space, space) & can::deny) == 0 &&
-                            allows(subject::variable, wanted, variable_name(space, path)));
+  return !denies_namespace(space) && allows(subject::variable, wanted, variable_name(space, path));
+}
+
+bool rights::denies_namespace(std::string_view space) const {
+  return (held(subject::space, space) & can::deny) != 0;
+}
+
+bool rights::denies_variable(std::string_view space, std::string_view path) const {
+  return denies_namespace(space) ||
+         (held(subject::variable, variable_name(space, path)) & can::deny) != 0;
+}
+
+bool rights::allows_everywhere(subject about, capabilities wanted) const {
+  const auto& all = rules_for(about);
+  return is_management_ ||
+         (all.contains("*") && std::ranges::all_of(all, [wanted](const auto& rule) {
+            return grants(rule.second, wanted);
+          }));
 }
 
 bool rights::allows_somewhere(subject about, capabilities wanted) const {

@@ -78,6 +78,7 @@ class shell final : public runtime::shell<message> {
     if (heard.has_welcome()) {
       talk.welcome(heard.welcome(), now);
       home_->builtin_services = heard.welcome().builtin_services();
+      note_acls(heard.welcome().acl_enabled());
       if (leaving_) hear_welcome(*leaving_, heard.welcome(), now);
     }
     for (const auto& receipt : heard.receipts()) {
@@ -119,6 +120,15 @@ class shell final : public runtime::shell<message> {
 
   void wake(const std::string& id) {
     home_->allocation_runners->send(id, allocation_runner::look{});
+  }
+
+  // It is stored, so that a client which restarts without its servers does not stand open.
+  void note_acls(bool are_on) {
+    if (home_->book->node()->acl_enabled() == are_on) return;
+    auto stored = *home_->book->node();
+    stored.set_acl_enabled(are_on);
+    home_->book->set_node(std::move(stored));
+    wake_unfinished();
   }
 
   void wake_unfinished() {

@@ -5,6 +5,7 @@
 
 #include "actors/client/launch.hpp"
 #include "actors/client/premises.hpp"
+#include "actors/keyring/node_token.hpp"
 #include "spec/text/words.hpp"
 #include "state/json/codec.hpp"
 
@@ -123,6 +124,7 @@ void token_keeper::ask_servers(post& self, const std::string& what, const std::s
   home.servers->send(
       {.method = "PUT",
        .target = fmt::format("/v1/allocation/{}/{}", self.own()->placement().id(), what),
+       .headers = {{"X-Nomad-Token", keyring::node_token(*home.node.load())}},
        .body = json::encode(asked)},
       self.ending(),
       [then = self.later<result<pb::Credential>>(std::move(then))](const auto& reply) {

@@ -7,6 +7,7 @@
 #include "actors/client/templates/changes.hpp"
 #include "actors/client/templates/templates.hpp"
 #include "actors/client/templates/workbench.hpp"
+#include "actors/keyring/node_token.hpp"
 
 namespace troupe::client::templates {
 namespace {
@@ -90,12 +91,18 @@ class templates_attendant final : public attendant {
     return home.informed ? std::optional(home.builtin_services.load()) : std::nullopt;
   }
 
+  static bool is_under_acls(const post& self) { return self.home().book->node()->acl_enabled(); }
+
   // A template does not see what templates add to the environment, so none depends on itself.
   static commission commission_of(const post& self) {
     const auto& provided = self.own()->task(self.task()->name()).provided;
     commission made{.context = context_of(self.home(), *self.own(), *self.task()),
                     .vault = {.space = self.task()->vault().namespace_()},
                     .builtin_services = builtin_services(self.home())};
+    if (is_under_acls(self)) {
+      made.task_token = keyring::node_token(*self.home().node.load(), self.own()->placement().id(),
+                                            self.task()->name());
+    }
     made.context.provided.clear();
     for (const auto& [kind, given] : provided) {
       if (kind == duty::templates) continue;
@@ -170,12 +177,14 @@ class templates_attendant final : public attendant {
     const bool polls = survey_ && survey_->reads_files;
     if (polls) self.wake_by(rendered_at_ + file_poll_interval);
     if (!is_stale_ && earlier == earlier_ && was_builtin_ == builtin_services(self.home()) &&
+        was_under_acls_ == is_under_acls(self) &&
         !(polls && self.now() >= rendered_at_ + file_poll_interval)) {
       return;
     }
     is_stale_ = false;
     earlier_ = std::move(earlier);
     was_builtin_ = builtin_services(self.home());
+    was_under_acls_ = is_under_acls(self);
     rendered_at_ = self.now();
     const auto work = [&home = self.home(), bench = bench_, given = commission_of(self),
                        note = note_, checks_files = !is_in_use_ && !survey_] {
@@ -343,6 +352,7 @@ class templates_attendant final : public attendant {
   instant rendered_at_;
   provisions earlier_;
   std::optional<bool> was_builtin_;
+  bool was_under_acls_ = false;
 
   std::set<std::string> missing_;
   std::set<std::string> told_missing_;

@@ -19,8 +19,10 @@ constexpr duration poll_interval = 15s;
 class blocking_watch final : public watch {
  public:
   blocking_watch(runtime::system& system, std::shared_ptr<drivers::http::peer> peer,
-                 dependency needed, duration block)
-      : watch(system, std::move(peer)), needed_(std::move(needed)), block_(block) {}
+                 dependency needed, const std::string& token, duration block)
+      : watch(system, std::move(peer)), needed_(std::move(needed)), block_(block) {
+    if (!token.empty()) headers_.emplace_back("X-Nomad-Token", token);
+  }
 
   void ask() override {
     auto query = needed_.query;
@@ -30,7 +32,7 @@ class blocking_watch final : public watch {
       query["wait"] = fmt::format("{}ms", block_ / 1ms);
       timeout += block_ + block_ / 16;  // They add up to so much, to spread their replies.
     }
-    send({.target = target_of(needed_.path, query), .timeout = timeout},
+    send({.target = target_of(needed_.path, query), .headers = headers_, .timeout = timeout},
          [this, began = now()](const reply& answer) { take(answer, began); });
   }
 
@@ -56,12 +58,14 @@ class blocking_watch final : public watch {
 
   const dependency needed_;
   const duration block_;
+  std::vector<std::pair<std::string, std::string>> headers_;
   std::optional<std::uint64_t> index_;
 };
 
 }  // namespace
 
-result<std::shared_ptr<watch>> sources::shared_watch(const dependency& needed) {
+result<std::shared_ptr<watch>> sources::shared_watch(const dependency& needed,
+                                                     const std::string& token) {
   const auto& peer = needed.from == origin::consul ? home_.consul.agent : home_.servers;
   if (!peer) return fail(fault::unavailable, "this node's config names none");
   const duration block(home_.configured.agent.client().templates().block_query_wait());
@@ -71,10 +75,10 @@ result<std::shared_ptr<watch>> sources::shared_watch(const dependency& needed) {
     std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
     sweep_at_ = (2 * shared_.size()) + 16;
   }
-  auto& known = shared_[{needed.from, target_of(needed.path, needed.query)}];
+  auto& known = shared_[{needed.from, target_of(needed.path, needed.query), token}];
   if (auto running = known.lock()) return running;
   const std::shared_ptr<watch> made = std::make_shared<blocking_watch>(
-      home_.system, peer, needed,
+      home_.system, peer, needed, token,
       block > duration::zero() ? std::min<duration>(block, 10min) : usual_block);
   known = made;
   lock.unlock();

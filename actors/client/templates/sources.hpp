@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "actors/client/templates/note.pb.h"
 #include "actors/client/templates/watch.hpp"
@@ -26,8 +27,9 @@ class sources {
  public:
   explicit sources(premises& home) : home_(home) {}
 
-  // A blocking query of the servers or of Consul, which all who need the same thing share.
-  result<std::shared_ptr<watch>> shared_watch(const dependency& needed);
+  // A blocking query of the servers or of Consul, which all who need the same thing share if they
+  // ask with the same token.
+  result<std::shared_ptr<watch>> shared_watch(const dependency& needed, const std::string& token);
   // One task's own. It goes on from `kept`, if there is one.
   result<std::shared_ptr<watch>> vault_watch(const dependency& needed, const vault_access& access,
                                              const pb::KeptSecrets::Secret* kept);
@@ -38,7 +40,7 @@ class sources {
  private:
   premises& home_;
   std::mutex mutex_;
-  std::map<std::pair<dependency::origin, std::string>, std::weak_ptr<watch>> shared_;
+  std::map<std::tuple<dependency::origin, std::string, std::string>, std::weak_ptr<watch>> shared_;
   std::size_t sweep_at_ = 0;
   std::optional<drivers::vault::connection> vault_;
 };

@@ -24,7 +24,11 @@ std::string remedy_for_absence(const dependency& needed) {
 }
 
 std::string remedy_for_trouble(const dependency& needed, const commission& given) {
-  if (needed.from == origin::nomad) return "";
+  if (needed.from == origin::nomad) {
+    return given.task_token.empty()
+               ? ""
+               : "If it is denied, attach a policy to the job with `troupe acl policy apply -job`.";
+  }
   if (needed.from == origin::consul) {
     return "Check that Consul runs, and the address and token in the node's consul block.";
   }
@@ -143,6 +147,8 @@ news workbench::consult(const dependency& needed, const commission& given, bool 
   std::string key =
       fmt::format("{}{}", static_cast<int>(needed.from), target_of(needed.path, needed.query));
   if (is_secret) key = digest_of(fmt::format("{} {} {}", token_, key, needed.written.value_or("")));
+  const auto token = needed.from == origin::nomad ? given.task_token : "";
+  key += token;
   auto known = subscriptions_.find(key);
   if (known == subscriptions_.end()) {
     if (!may_begin) return {};
@@ -150,7 +156,7 @@ news workbench::consult(const dependency& needed, const commission& given, bool 
     const auto watched =
         is_secret ? sources_->vault_watch(needed, given.vault,
                                           kept != kept_.secrets().end() ? &kept->second : nullptr)
-                  : sources_->shared_watch(needed);
+                  : sources_->shared_watch(needed, token);
     if (!watched) return {.trouble = watched.error().message};
     known =
         subscriptions_

@@ -40,6 +40,7 @@ struct commission {
   drivers::task_context context;
   vault_access vault;
   std::optional<bool> builtin_services;  // Unset until the servers have said.
+  std::string task_token;                // For the servers. Empty while ACLs are off.
 };
 
 class workbench {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,8 +39,12 @@ class event_writer {
 
 class event_filter {
  public:
+  // Whether the reader may see an event with this topic, namespace and key.
+  using clearance = std::function<bool(std::string_view, std::string_view, std::string_view)>;
+
   // Each topic is TOPIC or TOPIC:KEY. Either part, and the namespace, may be `*`.
-  event_filter(const std::vector<std::string>& topics, std::string space);
+  event_filter(const std::vector<std::string>& topics, std::string space,
+               clearance is_cleared = {});
 
   [[nodiscard]] bool admits(const event& told) const;
 
@@ -51,6 +56,7 @@ class event_filter {
 
   std::vector<wish> wishes_;
   std::string space_;
+  clearance is_cleared_;
 };
 
 }  // namespace troupe::gateway

@@ -117,8 +117,9 @@ std::string event_writer::json_of(const event& told, std::uint64_t index) {
   return out;
 }
 
-event_filter::event_filter(const std::vector<std::string>& topics, std::string space)
-    : space_(std::move(space)) {
+event_filter::event_filter(const std::vector<std::string>& topics, std::string space,
+                           clearance is_cleared)
+    : space_(std::move(space)), is_cleared_(std::move(is_cleared)) {
   for (const auto& given : topics) {
     // A job's ID may hold colons too.
     const auto colon = given.find(':');
@@ -131,6 +132,7 @@ event_filter::event_filter(const std::vector<std::string>& topics, std::string s
 bool event_filter::admits(const event& told) const {
   const auto keys = keys_of(told);
   if (space_ != "*" && !keys.space.empty() && keys.space != space_) return false;
+  if (is_cleared_ && !is_cleared_(told.topic, keys.space, keys.key)) return false;
   return std::ranges::any_of(wishes_, [&](const wish& each) {
     return (each.topic == "*" || each.topic == told.topic) &&
            (each.key == "*" || each.key == keys.key ||

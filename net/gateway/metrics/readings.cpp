@@ -49,6 +49,8 @@ void readings::append_labels(std::string& out, const labels& tags) const {
 }
 
 void readings::record(const metric& what, double value, const labels& tags) {
+  const auto space = std::ranges::find(tags, "namespace", &labels::value_type::first);
+  if (space != tags.end() && !is_shown_(space->second)) return;
   const auto [place, fresh] = families_.try_emplace(what.name);
   auto& group = place->second;
   if (fresh) {

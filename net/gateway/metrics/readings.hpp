@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -25,9 +26,14 @@ class readings {
  public:
   enum class format : std::uint8_t { json, prometheus };
 
-  // `host` is the label that every reading gets, unless it is empty.
-  readings(format chosen, const pb::AgentConfig::Telemetry& settings, std::string host)
-      : format_(chosen), settings_(settings), host_(std::move(host)) {}
+  // `host` is the label that every reading gets, unless it is empty. A reading with a
+  // "namespace" label is kept only if `is_shown` accepts that.
+  readings(format chosen, const pb::AgentConfig::Telemetry& settings, std::string host,
+           std::function<bool(std::string_view)> is_shown)
+      : format_(chosen),
+        settings_(settings),
+        host_(std::move(host)),
+        is_shown_(std::move(is_shown)) {}
 
   // The metric's text must outlive this.
   template <class Number>
@@ -52,6 +58,7 @@ class readings {
   format format_;
   const pb::AgentConfig::Telemetry& settings_;
   std::string host_;
+  std::function<bool(std::string_view)> is_shown_;
   std::map<std::string_view, family> families_;
 };
 

@@ -1,3 +1,4 @@
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_reply.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
@@ -14,7 +15,9 @@ page allocation_page(const call& asked, const snapshot& records) {
   const bool with_resources = asked.flag("resources");
   const bool with_task_states = asked.flag("task_states", true);
   records.scan<pb::Placement>(list.range(), [&](const auto& row) {
-    const auto joined = records.with_observation(row.parse());
+    auto placement = row.parse();
+    if (!asked.who->may(acl::can::read_job, placement->namespace_())) return true;
+    const auto joined = records.with_observation(std::move(placement));
     if (list.filters() && !list.matches(shaper.whole(joined))) return true;
     auto shown = with_resources ? shaper.with_resources(joined) : allocation_stub(joined);
     if (!with_task_states) shown.clear_task_states();

@@ -1,4 +1,5 @@
 #include "net/api.pb.h"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_views.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
@@ -10,7 +11,8 @@ using state::snapshot;
 
 view list_deployments(const call& asked, const snapshot& records) {
   return table_view<pb::Deployment>(records, [&] {
-    return listing(asked, *pb::Deployment::descriptor()).of_records<pb::Deployment>(records);
+    return listing(asked, *pb::Deployment::descriptor())
+        .of_records(records, readable_by<pb::Deployment>(*asked.who));
   });
 }
 

@@ -1,4 +1,5 @@
 #include "net/api.pb.h"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_views.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
@@ -8,13 +9,14 @@ namespace {
 
 using state::snapshot;
 
-// By ?job and ?status. Empty if the request has neither.
+// By the bearer's rights, ?job and ?status. Empty if none of them leaves anything out.
 std::function<bool(const pb::Evaluation&)> selection(const call& asked) {
   const auto& job = asked.text("job");
   const auto& status = asked.text("status");
-  if (job.empty() && status.empty()) return {};
-  return [&job, &status](const pb::Evaluation& each) {
-    return (job.empty() || each.job_id() == job) &&
+  auto readable = readable_by<pb::Evaluation>(*asked.who);
+  if (job.empty() && status.empty()) return readable;
+  return [&job, &status, readable](const pb::Evaluation& each) {
+    return (!readable || readable(each)) && (job.empty() || each.job_id() == job) &&
            (status.empty() || json::text_of(each.status()) == status);
   };
 }

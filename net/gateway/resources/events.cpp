@@ -1,3 +1,5 @@
+#include "net/gateway/access/admission.hpp"
+#include "net/gateway/access/rules.hpp"
 #include "net/gateway/events/log.hpp"
 #include "net/gateway/feed.hpp"
 #include "net/gateway/routes.hpp"
@@ -11,13 +13,22 @@ void stream_events(call& asked) {
     refuse(fault::invalid, "the event stream is off: the server sets enable_event_broker = false");
   }
   const auto index = asked.number("index").value_or(0);
-  const event_filter wanted(asked.all("topic"), asked.space());
+  // The feed keeps the call for as long as its source.
+  const event_filter wanted(asked.all("topic"), asked.space(),
+                            [&asked](auto topic, auto space, auto key) {
+                              return may_see_event(*asked.who, topic, space, key);
+                            });
   const auto open = [&](std::function<void()> wake) -> feed::source {
     return [reader = std::make_shared<event_log::reader>(*agent.events, index, wanted, wake),
-            &records = *agent.store]() -> feed_piece {
-      auto lines = reader->read(records);
-      if (lines) return {std::move(*lines)};
-      return {fmt::format("{{\"Error\":\"{}\"}}\n", lines.error().message), true};
+            &asked]() -> feed_piece {
+      try {
+        check_still_admitted(asked, asked.agent.store->read());
+        return {require(reader->read(*asked.agent.store))};
+      } catch (const refusal& refused) {
+        std::string line = R"({"Error":)";
+        json::append_string(line, refused.what());
+        return {line + "}\n", true};
+      }
     };
   };
   serve_feed(asked, {.content_type = "application/json", .heartbeat = "{}\n", .open = open});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/access/rules.hpp"
+#include "net/gateway/access/rules.hpp"
 #include "net/gateway/job_reply.hpp"
 #include "net/gateway/routing.hpp"
 #include "net/gateway/shapes.hpp"
@@ -27,7 +28,8 @@ int checked_priority(std::int64_t given) {
 }
 
 // Decodes a request, and gives its job the namespace and region that the request is for.
-pb::JobRequest job_request(const call& asked) {
+// The bearer needs `wanted` in that namespace.
+pb::JobRequest job_request(const call& asked, acl::capabilities wanted) {
   auto request = asked.body<pb::JobRequest>(json::unknown_keys::refuse);
   if (!request.has_job()) refuse(fault::invalid, "the request has no \"Job\"");
   auto& job = *request.mutable_job();
@@ -38,6 +40,8 @@ pb::JobRequest job_request(const call& asked) {
   for (const auto& space : {request.namespace_(), asked.text("namespace")}) {
     if (!space.empty()) job.set_namespace_(space);
   }
+  if (job.namespace_().empty()) job.set_namespace_(std::string(default_namespace));
+  asked.who->demand(acl::subject::space, wanted, job.namespace_());
   if (!request.region().empty()) job.set_region(request.region());
   // Parsing fills in "global" for a job that names no region.
   if (job.region().empty() || job.region() == "global") job.set_region(asked.agent.config.region());
@@ -100,17 +104,32 @@ std::string warning_text(const std::vector<std::string>& warnings) {
                      fmt::join(warnings, "\n* "));
 }
 
+// A job's own tokens are never stored, and whoever may read the job may read its source.
+bool reveals_token(const pb::JobRequest& request) {
+  const auto holds = [&](std::string_view attribute, const std::string& token) {
+    return !token.empty() && request.submission().source().find(attribute) != std::string::npos &&
+           request.submission().SerializeAsString().find(token) != std::string::npos;
+  };
+  const auto& job = request.job();
+  return holds("vault_token", job.vault_token()) || holds("VaultToken", job.vault_token()) ||
+         holds("consul_token", job.consul_token()) || holds("ConsulToken", job.consul_token());
+}
+
 void submit(call& asked) {
-  auto request = job_request(asked);
+  auto request = job_request(asked, acl::can::submit_job);
   if (passed_on(asked, request.job())) return;
   const auto vault_token = request.job().vault_token();
+  const bool is_source_secret = reveals_token(request);
   auto warnings = require(admit(asked.agent, *request.mutable_job()));
+  demand_volumes(*asked.who, request.job());
   job::submit action{.job = std::move(*request.mutable_job()),
                      .preserve_counts = request.preserve_counts(),
                      .eval_priority = checked_priority(request.eval_priority())};
   if (request.enforce_index()) action.check_index = request.job_modify_index();
   if (request.submission().ByteSizeLong() > max_source_bytes) {
     warnings.emplace_back("the job's source is over 1 MiB, so it is not kept");
+  } else if (is_source_secret) {
+    warnings.emplace_back("the job's source holds its Vault or Consul token, so it is not kept");
   } else if (request.has_submission()) {
     action.source = std::move(*request.mutable_submission());
   }
@@ -122,7 +141,7 @@ void submit(call& asked) {
 }
 
 void validate(call& asked) {
-  auto request = job_request(asked);
+  auto request = job_request(asked, acl::can::read_job);
   pb::ValidateReply reply;
   reply.set_driver_config_validated(true);
   if (const auto warnings = admit(asked.agent, *request.mutable_job())) {
@@ -186,8 +205,9 @@ pb::JobDiff annotated_diff(const pb::Job& job, const job::preview& seen) {
   return diff;
 }
 
-pb::PlanReply plan_shape(const context& agent, const pb::JobRequest& request,
+pb::PlanReply plan_shape(const call& asked, const pb::JobRequest& request,
                          const job::preview& seen) {
+  const auto& agent = asked.agent;
   const auto& job = request.job();
   const auto records = agent.store->read();
   pb::PlanReply reply;
@@ -199,7 +219,8 @@ pb::PlanReply plan_shape(const context& agent, const pb::JobRequest& request,
     (*annotations.mutable_desired_tg_updates())[group] = updates_shape(counted);
   }
   for (const auto& victim : seen.preempted) {
-    if (auto placement = records.find_by_id<pb::Placement>(victim.allocation_id())) {
+    auto placement = records.find_by_id<pb::Placement>(victim.allocation_id());
+    if (placement && asked.who->may(acl::can::read_job, placement->namespace_())) {
       *annotations.add_preempted_allocs() =
           allocation_stub(records.with_observation(std::move(placement)));
     }
@@ -213,12 +234,12 @@ pb::PlanReply plan_shape(const context& agent, const pb::JobRequest& request,
 }
 
 void plan(call& asked) {
-  auto request = std::make_shared<pb::JobRequest>(job_request(asked));
+  auto request = std::make_shared<pb::JobRequest>(job_request(asked, acl::can::submit_job));
   if (passed_on(asked, request->job())) return;
   const auto warnings = warning_text(require(admit(asked.agent, *request->mutable_job())));
   const auto answer = [request, warnings](call& planned, const job::preview& seen) {
     planned.on_worker([request, warnings, seen](const call& same) {
-      auto reply = plan_shape(same.agent, *request, seen);
+      auto reply = plan_shape(same, *request, seen);
       reply.set_warnings(warnings);
       same.reply(reply, reply.index());
     });
@@ -267,6 +288,7 @@ void revert(call& asked) {
     if (head && each->revision() >= head->first_revision() &&
         each->job().version() == action.version) {
       require(check_namespace(each->job(), records));
+      demand_volumes(*asked.who, each->job());
       return check_vault_policies(asked, each->job(), request.vault_token(), go_on);
     }
   }

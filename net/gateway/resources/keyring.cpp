@@ -172,9 +172,8 @@ void add_keyring_routes(route_table& routes) {
   routes.serve(method::get, "/v1/operator/keyring/keys", home::server, list_keys);
   routes.write(method::put, "/v1/operator/keyring/rotate", rotate);
   routes.write(method::erase, "/v1/operator/keyring/key/*", remove);
-  routes.serve(method::get, jwks_path, home::server, publish_keys).slow().for_workloads();
-  routes.serve(method::get, "/.well-known/openid-configuration", home::server, describe_issuer)
-      .for_workloads();
+  routes.serve(method::get, jwks_path, home::server, publish_keys).slow();
+  routes.serve(method::get, "/.well-known/openid-configuration", home::server, describe_issuer);
   routes.serve(method::put, "/v1/allocation/*/identity", home::server, sign_identity).slow();
   routes.write(method::put, "/v1/allocation/*/vault-token", make_vault_token).slow();
 }

@@ -1,6 +1,7 @@
 #include <mutex>
 
 #include "drivers/base/kernel_text.hpp"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/metrics/sources.hpp"
 #include "net/gateway/routes.hpp"
 
@@ -23,7 +24,8 @@ void answer(const call& asked, const std::vector<client::resident>& residents,
   const auto& agent = asked.agent;
   const auto& telemetry = agent.config.telemetry();
   readings found(wants_prometheus(asked) ? readings::format::prometheus : readings::format::json,
-                 telemetry, host_label(agent.config));
+                 telemetry, host_label(agent.config),
+                 [&](std::string_view space) { return asked.who->may(acl::can::read_job, space); });
   measure_agent(agent, found);
   if (agent.leader != nullptr) measure_server(agent, found);
   if (agent.client != nullptr && telemetry.publish_node_metrics()) {

@@ -1,4 +1,5 @@
 #include "net/api.pb.h"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_views.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/resources/access.hpp"
@@ -16,7 +17,10 @@ state::shared<pb::NodePool> pool_of(const call& asked, const snapshot& records) 
 
 view list_pools(const call& asked, const snapshot& records) {
   return table_view<pb::NodePool>(records, [&] {
-    return listing(asked, *pb::NodePool::descriptor()).of_records<pb::NodePool>(records);
+    return listing(asked, *pb::NodePool::descriptor())
+        .of_records<pb::NodePool>(records, [&](const auto& pool) {
+          return asked.who->rights.allows(acl::subject::node_pool, acl::can::read, pool.name());
+        });
   });
 }
 
@@ -57,12 +61,18 @@ void put_pool(call& asked) {
     asked.check_id(pool.name());
     pool.set_name(asked.id);
   }
+  asked.who->demand(acl::subject::node_pool, acl::can::write, pool.name());
   send(asked, registry::put_pool{std::move(pool)});
 }
 
 void delete_pool(call& asked) {
   const auto records = asked.agent.store->read();
-  require(check_pool_unused(pool_of(asked, records)->name(), records));
+  const auto unused = check_pool_unused(pool_of(asked, records)->name(), records);
+  // The reason names a node or a job, which another bearer may have no right to know of.
+  if (!unused && !asked.who->is_management()) {
+    refuse(fault::conflict, R"(node pool "{}" has nodes or live jobs)", asked.id);
+  }
+  require(unused);
   if (!pass_to_authority(asked)) send(asked, registry::delete_pool{asked.id});
 }
 

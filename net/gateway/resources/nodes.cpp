@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
@@ -55,7 +56,10 @@ view read_node(const call& asked, const snapshot& records) {
 }
 
 view list_allocations(const call& asked, const snapshot& records) {
-  const auto found = records.allocations_on(asked.id);
+  auto found = records.allocations_on(asked.id);
+  std::erase_if(found, [&](const state::allocation& each) {
+    return !asked.who->may(acl::can::read_job, each.placement->namespace_());
+  });
   auto index = std::max<std::uint64_t>(asked.agent.changes.last_erasure(), 1);
   for (const auto& each : found) index = std::max(index, modify_index_of(each));
   return {std::min(index, records.index()),
@@ -126,22 +130,24 @@ void evaluate(call& asked) {
   const auto jobs = jobs_concerning(records, asked.id);
   auto so_far = std::make_shared<tally>();
   so_far->awaited = jobs.size() + 1;
-  const auto note = [so_far,
-                     self = asked.shared_from_this()](const result<runtime::receipt>& done) {
+  const auto note = [so_far, self = asked.shared_from_this()](
+                        bool is_shown, const result<runtime::receipt>& done) {
     const std::scoped_lock lock(so_far->mutex);
     auto& reply = so_far->reply;
     // A job that has just been purged has nothing to evaluate.
-    if (done && !done->eval_id.empty()) reply.add_eval_ids(done->eval_id);
+    if (done && is_shown && !done->eval_id.empty()) reply.add_eval_ids(done->eval_id);
     if (done) reply.set_index(std::max(reply.index(), done->index));
     if (--so_far->awaited > 0) return;
     reply.set_eval_create_index(reply.index());
     self->attempt([&](const call& same) { same.reply(reply, reply.index()); });
   };
   for (const auto& job : jobs) {
-    asked.agent.leader->send(
-        job, {job::evaluate{.node_id = asked.id}, runtime::reply<runtime::receipt>(note)});
+    const bool is_shown = asked.who->may(acl::can::read_job, job.space);
+    asked.agent.leader->send(job,
+                             {job::evaluate{.node_id = asked.id},
+                              runtime::reply<runtime::receipt>(std::bind_front(note, is_shown))});
   }
-  note(runtime::receipt{.index = records.index()});
+  note(false, runtime::receipt{.index = records.index()});
 }
 
 }  // namespace

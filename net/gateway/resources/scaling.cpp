@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_reply.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
@@ -74,7 +75,8 @@ view list_policies(const call& asked, const snapshot& records) {
     for (const auto& policy : scaling_policies(records, jobs)) {
       if ((jobs.prefix.empty() || jobs.prefix == policy.target().at("Job")) &&
           policy.type().starts_with(asked.text("type")) &&
-          policy.id().starts_with(asked.text("prefix"))) {
+          policy.id().starts_with(asked.text("prefix")) &&
+          asked.who->may_see_scaling(acl::can::list_scaling_policies, policy.namespace_())) {
         list.add(policy);
       }
     }
@@ -85,7 +87,10 @@ view list_policies(const call& asked, const snapshot& records) {
 view read_policy(const call& asked, const snapshot& records) {
   return table_view<pb::JobHead>(records, [&] {
     for (const auto& policy : scaling_policies(records, {})) {
-      if (policy.id() == asked.id) return page_of(policy);
+      if (policy.id() != asked.id) continue;
+      if (asked.who->may_see_scaling(acl::can::read_scaling_policy, policy.namespace_()))
+        return page_of(policy);
+      asked.who->deny("read-scaling-policy in the namespace that holds this");
     }
     refuse(fault::not_found, "policy not found");
   });

@@ -4,6 +4,7 @@
 
 #include "actors/client/services/standing.hpp"
 #include "drivers/base/digest.hpp"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/service_shapes.hpp"
@@ -26,6 +27,7 @@ page names_page(const call& asked, const snapshot& records) {
   if (asked.space() != "*") wanted.space = asked.space();
   std::map<std::string, std::map<std::string, std::set<std::string>>> tags;
   records.scan_services(wanted, false, [&](const state::service_row& row) {
+    if (!asked.who->may_read_services(row.space)) return true;
     const auto holder = row.parse();
     const auto& own = holder->services(0).tags();
     tags[std::string(row.space)][std::string(row.name)].insert(own.begin(), own.end());
@@ -76,6 +78,7 @@ page instances_page(const call& asked, const snapshot& records) {
   const auto& choice = asked.text("choose");
   std::vector<pb::ServiceRegistration> candidates;
   records.scan_services(wanted, true, [&](const state::service_row& row) {
+    if (!asked.who->may_read_services(row.space)) return true;
     const auto holder = row.parse();
     auto shown = registration_shape(*holder, holder->services(0));
     if ((only_passing && shown.failing()) || !list.matches(shown) ||
@@ -201,8 +204,8 @@ std::vector<pb::ServiceRegistration> registrations_of(const pb::Observation& hol
 }
 
 void add_service_routes(route_table& routes) {
-  routes.read("/v1/services", list_names).slow().reusable().for_workloads();
-  routes.read("/v1/service/*", list_instances).slow().reusable().for_workloads();
+  routes.read("/v1/services", list_names).slow().reusable();
+  routes.read("/v1/service/*", list_instances).slow().reusable();
   routes.read("/v1/job/*/services", list_of_job).slow();
   routes.read("/v1/allocation/*/services", list_of_allocation);
   routes.write(method::erase, "/v1/service/*", erase_instance).slow();

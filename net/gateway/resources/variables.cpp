@@ -4,8 +4,9 @@
 
 #include "actors/keyring/safe.hpp"
 #include "actors/variables/commands.hpp"
+#include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
-#include "net/gateway/workloads.hpp"
+#include "net/gateway/routes.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/words.hpp"
 
@@ -25,8 +26,12 @@ constexpr duration longest_lock_time = 24h;
 // What a reply tells of a variable. A lock's ID is what lets its holder write.
 enum class shown : std::uint8_t { with_lock_id, without_lock_id };
 
-shown shown_to(const call& asked) {
-  return asked.workload ? shown::without_lock_id : shown::with_lock_id;
+bool may_use(const call& asked, acl::capabilities wanted, const pb::Variable& stored) {
+  return asked.who->may_use_variable(wanted, stored.namespace_(), stored.path());
+}
+
+shown shown_to(const call& asked, const pb::Variable& stored) {
+  return may_use(asked, acl::can::write, stored) ? shown::with_lock_id : shown::without_lock_id;
 }
 
 pb::VariableView outline_of(const pb::Variable& stored, shown detail) {
@@ -47,6 +52,8 @@ pb::VariableView outline_of(const pb::Variable& stored, shown detail) {
 
 pb::VariableView whole_of(const call& asked, const snapshot& records, const pb::Variable& stored,
                           shown detail) {
+  // A write, a lock or a conflict must not show a writer what it may not read.
+  if (!may_use(asked, acl::can::read, stored)) return outline_of(stored, detail);
   const auto key = records.find_by_id<pb::RootKey>(stored.key_id());
   auto opened = require(asked.agent.leader->configured().keys->open_items(key.get(), stored));
   auto seen = outline_of(stored, detail);
@@ -57,13 +64,14 @@ pb::VariableView whole_of(const call& asked, const snapshot& records, const pb::
 view list(const call& asked, const snapshot& records) {
   return table_view<pb::Variable>(records, [&] {
     listing rows(asked, *pb::VariableView::descriptor());
-    const bool is_plain = !asked.workload && !rows.filters();
+    const bool is_plain = asked.who->is_management() && !rows.filters();
     std::set<std::string, std::less<>> locked;
     for (const auto& each : records.locked_variables()) locked.insert(each->SerializeAsString());
     records.scan<pb::Variable>(rows.range(), [&](const auto& row) {
       if (is_plain && !locked.contains(row.bytes)) return rows.add(row.position, row.bytes);
-      const auto seen = outline_of(*row.parse(), shown_to(asked));
-      if (asked.workload && !asked.workload->may_read(seen.path())) return true;
+      const auto stored = row.parse();
+      if (!may_use(asked, acl::can::list, *stored)) return true;
+      const auto seen = outline_of(*stored, shown_to(asked, *stored));
       return !rows.matches(seen) || rows.add(row.position, seen);
     });
     return rows.finish();
@@ -71,13 +79,10 @@ view list(const call& asked, const snapshot& records) {
 }
 
 view read(const call& asked, const snapshot& records) {
-  if (asked.workload && !asked.workload->may_read(asked.id)) {
-    refuse(fault::forbidden, "Permission denied: {:?} is not one of this task's own variables",
-           asked.id);
-  }
   const auto found = records.find<pb::Variable>(asked.job());
   return record_view(records, found, variable_topic(asked.space(), asked.id), [&, found] {
-    return page_of(whole_of(asked, records, *require(found, "variable"), shown_to(asked)));
+    require(found, "variable");
+    return page_of(whole_of(asked, records, *found, shown_to(asked, *found)));
   });
 }
 
@@ -164,6 +169,7 @@ void write(call& asked) {
   const auto space = asked.text("namespace").empty() && !given.namespace_().empty()
                          ? given.namespace_()
                          : asked.space();
+  asked.who->demand_variable(acl::can::write, space, asked.id);
   const variables::name where{space, asked.id};
   const auto& lock = given.lock();
   const bool acquires = asked.query.contains("lock-acquire");
@@ -193,8 +199,8 @@ void purge(call& asked) { send(asked, variables::purge{asked.job(), asked.number
 }  // namespace
 
 void add_variable_routes(route_table& routes) {
-  routes.read("/v1/vars", list).slow().for_workloads();
-  routes.read("/v1/var/*", read).for_workloads();
+  routes.read("/v1/vars", list).slow();
+  routes.read("/v1/var/*", read);
   routes.write(method::put, "/v1/var/*", write);
   routes.write(method::erase, "/v1/var/*", purge);
 }

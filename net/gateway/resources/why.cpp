@@ -1,5 +1,6 @@
 // /v1/why, and what it asks of nodes.
 #include "actors/why/why.hpp"
+#include "net/gateway/access/bearer.hpp"
 
 #include <mutex>
 
@@ -28,6 +29,11 @@ std::optional<std::string> trouble_with(const context& agent, std::string_view k
   return std::nullopt;
 }
 
+why::sight sight_of(const call& asked) {
+  return {[who = asked.who](std::string_view space) { return who->may(acl::can::read_job, space); },
+          asked.who->rights.allows(acl::subject::node, acl::can::read)};
+}
+
 // Gathers the testimony for one request, and answers once it has all or has waited enough.
 class hearing : public std::enable_shared_from_this<hearing> {
  public:
@@ -54,7 +60,8 @@ class hearing : public std::enable_shared_from_this<hearing> {
 
  private:
   why::finding explain(const state::snapshot& records) const {
-    return require(why::explain(records, subject_, heard_, asked_->agent.timers->now()));
+    return require(
+        why::explain(records, subject_, heard_, asked_->agent.timers->now(), sight_of(*asked_)));
   }
 
   void ask_node(const state::snapshot& records, const std::string& id) {
@@ -118,7 +125,8 @@ class hearing : public std::enable_shared_from_this<hearing> {
 void explain(call& asked) {
   const auto records = asked.agent.store->read();
   const auto space = asked.space() == "*" ? std::nullopt : std::optional(asked.space());
-  auto subject = require(why::find_subject(records, space, asked.text("id"), asked.text("kind")));
+  auto subject = require(
+      why::find_subject(records, space, asked.text("id"), asked.text("kind"), sight_of(asked)));
   std::make_shared<hearing>(asked, std::move(subject))->begin(records);
 }
 
