@@ -25,6 +25,8 @@ troupe_suite(drivers drivers troupe_drivers)
 troupe_suite(runtime actors/runtime troupe_runtime)
 troupe_suite(placer actors/placer troupe_placer)
 troupe_suite(leader actors/leader troupe_simulation troupe_why)
+set_source_files_properties(net/route_list_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TROUPE_ROUTE_LIST="${CMAKE_CURRENT_SOURCE_DIR}/e2e/fixtures/routes.txt")
 troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)
