@@ -41,9 +41,12 @@ result<std::shared_ptr<gateway::audit_log>> open_audit_log(const pb::AgentConfig
                                 .max_age = duration(sink.rotate_duration()),
                                 .max_rotated = sink.rotate_max_files()});
   if (!opened) return fail(fault::invalid, "the audit log: {}", opened.error().message);
-  return gateway::make_audit_log([file = std::make_shared<log_file>(std::move(*opened))](
-                                     std::string_view line) { return file->write(line); },
-                                 sink.delivery_guarantee() == "enforced");
+  return gateway::make_audit_log(
+      config.audit(),
+      [file = std::make_shared<log_file>(std::move(*opened))](std::string_view line) {
+        return file->write(line);
+      },
+      sink.delivery_guarantee() == "enforced");
 }
 
 }  // namespace troupe::agent

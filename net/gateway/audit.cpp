@@ -14,8 +14,10 @@ namespace troupe::gateway {
 
 class audit_log {
  public:
-  audit_log(std::function<result<>(std::string_view)> append, bool enforced)
-      : append_(std::move(append)), enforced_(enforced) {}
+  audit_log(pb::AgentConfig::Audit config, audit_sink append, bool enforced)
+      : config(std::move(config)), append_(std::move(append)), enforced_(enforced) {}
+
+  const pb::AgentConfig::Audit config;
 
   // False if the request must fail for want of this line.
   bool record(const pb::AuditLine& line) {
@@ -32,7 +34,7 @@ class audit_log {
   }
 
  private:
-  const std::function<result<>(std::string_view)> append_;
+  const audit_sink append_;
   const bool enforced_;
   std::mutex mutex_;
   std::uint64_t lost_ = 0;
@@ -118,17 +120,14 @@ bool is_filtered(const pb::AgentConfig::Audit& config, const pb::AuditLine::Payl
 class witness final : public http::responder {
  public:
   explicit witness(call& asked)
-      : log_(asked.agent.audit),
-        config_(asked.agent.config.audit()),
-        call_(asked.weak_from_this()),
-        out_(asked.out) {}
+      : log_(asked.agent.audit), call_(asked.weak_from_this()), out_(asked.out) {}
   witness(const witness&) = delete;
   witness& operator=(const witness&) = delete;
   ~witness() override { conclude(0); }
 
   void admitted(const call& asked) {
     const bool changes = asked.request.method != "GET" || asked.request.wants_websocket();
-    if (asked.who->is == bearer::kind::node || !(changes || config_.enabled())) return;
+    if (asked.who->is == bearer::kind::node || !(changes || log_->config.enabled())) return;
     const std::scoped_lock lock(mutex_);
     if (open(asked)) return;
     refuse(fault::internal, "the audit log cannot be written, so nothing was done");
@@ -164,7 +163,7 @@ class witness final : public http::responder {
     entry.set_version(1);
     describe_bearer(asked.who.get(), *entry.mutable_auth());
     describe_request(asked, *entry.mutable_request());
-    if (!config_.enabled() || record(received)) return true;
+    if (!log_->config.enabled() || record(received)) return true;
     concluded_ = true;
     return false;
   }
@@ -191,11 +190,10 @@ class witness final : public http::responder {
   bool record(const char* stage) {
     line_.set_created_at(to_nanos(std::chrono::system_clock::now()));
     line_.mutable_payload()->set_stage(stage);
-    return is_filtered(config_, line_.payload()) || log_->record(line_);
+    return is_filtered(log_->config, line_.payload()) || log_->record(line_);
   }
 
   const std::shared_ptr<audit_log> log_;
-  const pb::AgentConfig::Audit& config_;
   const std::weak_ptr<call> call_;
   const std::shared_ptr<http::responder> out_;
   std::mutex mutex_;
@@ -205,9 +203,9 @@ class witness final : public http::responder {
 
 }  // namespace
 
-std::shared_ptr<audit_log> make_audit_log(std::function<result<>(std::string_view)> append,
+std::shared_ptr<audit_log> make_audit_log(const pb::AgentConfig::Audit& config, audit_sink append,
                                           bool enforced) {
-  return std::make_shared<audit_log>(std::move(append), enforced);
+  return std::make_shared<audit_log>(config, std::move(append), enforced);
 }
 
 void admit_audited(call& asked, std::function<void(call&)> then) {

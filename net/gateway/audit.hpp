@@ -9,8 +9,11 @@
 
 namespace troupe::gateway {
 
-// `append` takes one whole line at a time. An `enforced` log fails a request that it cannot record.
-std::shared_ptr<audit_log> make_audit_log(std::function<result<>(std::string_view)> append,
+// Takes one whole line at a time.
+using audit_sink = std::function<result<>(std::string_view)>;
+
+// An `enforced` log fails a request that it cannot record.
+std::shared_ptr<audit_log> make_audit_log(const pb::AgentConfig::Audit& config, audit_sink append,
                                           bool enforced);
 
 // As admit(), and the request is recorded whether it is admitted or not.

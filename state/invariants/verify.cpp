@@ -47,7 +47,7 @@ void check_references(const snapshot& records, std::vector<violation>& found) {
 
 // A dead job may outlast its namespace until it is collected.
 void check_namespaces(const snapshot& records, std::vector<violation>& found) {
-  std::set<std::string> spaces{"default"};
+  std::set<std::string> spaces{"", "default"};
   for_each<pb::Namespace>(records, [&](const auto& each) { spaces.insert(each.name()); });
   for_each<pb::JobHead>(records, [&](const pb::JobHead& head) {
     if (spaces.contains(head.namespace_()) || (head.status() == pb::JOB_DEAD && !head.active()))

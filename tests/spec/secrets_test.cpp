@@ -36,6 +36,19 @@ BOOST_AUTO_TEST_CASE(bad_blocks_are_refused) {
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(bad_token_and_audit_settings_are_refused, config_folder) {
+  for (const auto& [setting, complaint] :
+       examples{{R"(acl { token_min_expiration_ttl = "25h" })", "is above token_max"},
+                {R"(acl { replication_token = "abc\n" })", "control character"},
+                {R"(audit { sink "a" { type = "socket" } })", "type"},
+                {R"(audit { sink "a" { mode = "rw" } })", "octal"},
+                {R"(audit { sink "a" { delivery_guarantee = "enforce" } })", "delivery_guarantee"},
+                {"audit {\nsink \"a\" {}\nsink \"b\" {}\n}", "only one sink"},
+                {R"(audit { filter "a" { stages = ["Received"] } })", "a stage"}}) {
+    expect_text(error_of(load(a_server + setting)), complaint);
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(bad_agent_settings_are_refused, config_folder) {
   for (const auto& [setting, complaint] :
        examples{{R"(address = "vault:8200")", "must begin with"},

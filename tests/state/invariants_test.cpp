@@ -157,6 +157,18 @@ BOOST_AUTO_TEST_CASE(nothing_dangles) {
   BOOST_TEST(broken().find("its allocation a remains") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(what_is_live_has_its_namespace) {
+  const auto team = put<pb::Namespace>(R"({"Name":"team"})");
+  put<pb::Variable>(R"({"Namespace":"team","Path":"db"})");
+  put<pb::JobVersion>(R"({"Namespace":"team","JobID":"a"})");
+  put<pb::JobHead>(R"({"Namespace":"team","ID":"a","Status":"running"})");
+  BOOST_TEST(broken().empty());
+  erase(team);
+  BOOST_TEST(broken() ==
+             "7 job team/a: it is live, but its namespace is gone\n"
+             "7 variable team/db: its namespace is gone");
+}
+
 BOOST_AUTO_TEST_CASE(one_deployment_is_active) {
   put<pb::Deployment>(R"({"ID":"1","JobID":"web","Status":"failed"})");
   put<pb::Deployment>(R"({"ID":"2","JobID":"web","Status":"paused"})");
