@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 
 #include "net/access_api.pb.h"
@@ -44,6 +45,7 @@ namespace {
 
 constexpr auto received = "OperationReceived";
 constexpr auto complete = "OperationComplete";
+constexpr int switching_protocols = 101;
 constexpr int forbidden = 403;
 constexpr std::size_t longest_text = 1024;
 constexpr std::string_view token_path = "/v1/acl/token/";
@@ -123,9 +125,10 @@ class witness final : public http::responder {
       : log_(asked.agent.audit), call_(asked.weak_from_this()), out_(asked.out) {}
   witness(const witness&) = delete;
   witness& operator=(const witness&) = delete;
-  ~witness() override { conclude(0); }
+  ~witness() override { conclude(is_conversing_ ? switching_protocols : 0); }
 
   void admitted(const call& asked) {
+    is_admitted_ = true;
     const bool changes = asked.request.method != "GET" || asked.request.wants_websocket();
     if (asked.who->is == bearer::kind::node || !(changes || log_->config.enabled())) return;
     const std::scoped_lock lock(mutex_);
@@ -142,8 +145,9 @@ class witness final : public http::responder {
     out_->begin(std::move(first));
   }
   void converse(http::hearing heard) override {
-    constexpr int switching_protocols = 101;
-    conclude(switching_protocols);
+    // With ?ws_handshake the token has yet to come, and the record waits for the end.
+    is_conversing_ = true;
+    if (is_admitted_) conclude(switching_protocols);
     out_->converse(std::move(heard));
   }
   void write(std::string piece, std::function<void()> written) override {
@@ -199,6 +203,8 @@ class witness final : public http::responder {
   std::mutex mutex_;
   pb::AuditLine line_;  // Empty while there is nothing to record.
   bool concluded_ = false;
+  std::atomic<bool> is_admitted_ = false;
+  std::atomic<bool> is_conversing_ = false;
 };
 
 }  // namespace

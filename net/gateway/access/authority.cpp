@@ -18,6 +18,8 @@ constexpr std::size_t most_remembered = 10'000;
 constexpr duration long_patience = 10s;
 // For when there is something else to go by.
 constexpr duration short_patience = 2s;
+// And no server seems to be within reach, which may be old news.
+constexpr duration least_patience = 250ms;
 
 // As bearer::kind has them.
 constexpr std::array<std::string_view, 5> kind_names{"unchecked", "anonymous", "token", "workload",
@@ -139,13 +141,16 @@ authority::verdict authority::without_leader(const std::string& token, std::stri
   return fail(fault::unavailable, "the token cannot be checked: {}", trouble);
 }
 
+duration authority::patience_for(const std::string& token, bool is_needed) {
+  if (agent_.store != nullptr) return short_patience;
+  if (is_needed && !last_answer(token)) return long_patience;
+  return agent_.uplink->reachable() ? short_patience : least_patience;
+}
+
 void authority::ask_leader(const std::string& token, bool is_needed,
                            std::function<void(verdict)> then) {
-  const bool is_server = agent_.store != nullptr;
-  const bool waits = is_needed && !is_server && !last_answer(token);
-  if (!waits && (is_server ? agent_.journal->leader_address().empty()
-                           : !agent_.uplink->reachable().has_value())) {
-    return then(without_leader(token, "no server can be reached"));
+  if (agent_.store != nullptr && agent_.journal->leader_address().empty()) {
+    return then(without_leader(token, {}));
   }
   const auto judge = [this, token](const result<drivers::http::response>& reply) -> verdict {
     if (!reply) return without_leader(token, reply.error().message);
@@ -158,7 +163,7 @@ void authority::ask_leader(const std::string& token, bool is_needed,
   rpc::make_server_peer(*agent_.timers, make_handler(agent_, source::caller))
       ->send({.target = "/v1/acl/bearer",
               .headers = {{"x-nomad-token", token}},
-              .timeout = waits ? long_patience : short_patience},
+              .timeout = patience_for(token, is_needed)},
              {}, [&workers = agent_.workers, judge, then = std::move(then)](auto reply) {
                workers.post([judge, then, reply = std::move(reply)] { then(judge(reply)); });
              });

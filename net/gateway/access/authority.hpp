@@ -64,6 +64,7 @@ class authority {
 
   verdict hear(const std::string& token, const std::string& reply);
   std::shared_ptr<const bearer> last_answer(const std::string& token);
+  duration patience_for(const std::string& token, bool is_needed);
   verdict without_leader(const std::string& token, std::string_view trouble);
 
   context& agent_;

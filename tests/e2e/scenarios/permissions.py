@@ -298,6 +298,12 @@ def streams_end_with_their_token(lab: Lab) -> None:
             heard = converse(via, command, {"version": 1, "auth_token": weak}, typed)
             assert b"Permission denied" in heard and b"stdout" not in heard, heard
 
+        def audited() -> list[tuple[str, int]]:
+            entries = [json.loads(line)["payload"] for line in lines(via.folder / "data/audit/audit.log")]
+            return sorted((e["auth"]["name"], e["response"]["status_code"]) for e in entries[-3:])
+
+        becomes(audited, [("Anonymous Token", 403), ("kept", 101), ("reduced", 403)])
+
 
 @scenario
 def agents_without_a_store_fail_closed(lab: Lab) -> None:
