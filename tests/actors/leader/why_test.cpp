@@ -16,12 +16,14 @@ struct inquest : lab {
     return added;
   }
 
+  why::sight asker;
+
   // The kinds of wait along the first chain.
   std::string ask(const std::string& prefix) {
     const auto records = read();
-    const auto subject = why::find_subject(records, "default", prefix, "");
+    const auto subject = why::find_subject(records, "default", prefix, "", asker);
     BOOST_REQUIRE_MESSAGE(subject, (subject ? "" : subject.error().message));
-    last = why::explain(records, *subject, heard, now()).value();
+    last = why::explain(records, *subject, heard, now(), asker).value();
     words chain;
     for (const auto* link = &top(); link != nullptr;
          link = link->causes().empty() ? nullptr : &link->causes(0)) {
@@ -156,6 +158,9 @@ BOOST_AUTO_TEST_CASE(a_start_is_followed_onto_its_node) {
   ask(id);
   says("was lost");
   says("is down after missing its heartbeats");
+  asker.sees_nodes = false;
+  ask(id);
+  BOOST_TEST(summary().ends_with("was out of reach."));
 }
 
 BOOST_AUTO_TEST_CASE(a_successor_waits_for_the_one_that_is_stopping) {
@@ -199,6 +204,9 @@ BOOST_AUTO_TEST_CASE(a_silent_node_keeps_its_allocations_for_a_while) {
   BOOST_TEST(ask(allocations()[0].id()) == "disconnected heartbeat");
   BOOST_TEST(top().deadline() == top().since() + duration(1min).count());
   BOOST_TEST(ask("late") == "work client-stop");
+  asker.sees_nodes = false;
+  BOOST_TEST(ask(allocations()[0].id()) == "disconnected silent-node");
+  asker = {};
 
   switch_on(host);
   const auto status = [&] { return read().find_by_id<pb::Node>(host.id())->status(); };

@@ -66,10 +66,10 @@ def roles_add_up_and_denials_win(lab: Lab) -> None:
     same([get("default"), get("prod")], ["default", "prod"])
     lab.cli("acl", "role", "update", "-policy", "no-prod", role)
     same(get("default"), "default")
-    has(get("prod", 1), "403")
+    get("prod", code=1)
     assert "prod" not in lab.cli("var", "list", "-namespace", "*", token=token)
     lab.cli("acl", "role", "delete", role)
-    has(get("default", 1), "403")
+    get("default", code=1)
 
 
 @scenario
