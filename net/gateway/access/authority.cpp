@@ -36,8 +36,11 @@ void remember(Map& known, std::string_view key, typename Map::mapped_type value)
 
 bool authority::may_enforce() const {
   if (agent_.config.acl().enabled()) return true;
-  // A gateway is told nothing by the servers, so it always asks.
-  return agent_.store == nullptr && (agent_.client == nullptr || agent_.client->is_under_acls());
+  if (agent_.store != nullptr) return false;
+  if (agent_.client != nullptr) return agent_.client->is_under_acls();
+  // A gateway stores nothing, so it assumes the worst until a server has told it.
+  const auto told = agent_.uplink->welcome();
+  return told.heartbeat_interval() == 0 || told.acl_enabled();
 }
 
 result<std::shared_ptr<const authority::compiled_policy>> authority::compile(

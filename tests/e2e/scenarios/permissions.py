@@ -320,6 +320,8 @@ def agents_without_a_store_fail_closed(lab: Lab) -> None:
     becomes(lambda: statuses(deleted["SecretID"]), [200, 200])
     lab.api.call("DELETE", f"/v1/acl/token/{deleted['AccessorID']}")
     same([statuses(token) for token in (deleted["SecretID"], "", used["SecretID"])], [[403] * 2, [403] * 2, [200] * 2])
+    for odd in ("x" * 3000, "caf\xe9", "node:", "node:::", f"node:{'x' * 600}:a", "a.b.c"):
+        same(statuses(odd), [403, 403])
     lab.api.stop()
     same(statuses(used["SecretID"]), [200, 200])
     with ThreadPoolExecutor() as pool:
