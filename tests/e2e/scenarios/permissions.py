@@ -400,3 +400,25 @@ def tasks_and_nodes_have_their_own_rights(lab: Lab) -> None:
     lab.run(reader("rich", second.name, "nomad/jobs/rich"))
     [moved] = lab.running("rich", version=1)
     becomes(lambda: lab.cat(moved, "main/local/history"), f"{first.name}\n{second.name}\n")
+
+
+@scenario
+def turning_acls_on_disturbs_no_task(lab: Lab) -> None:
+    """Templates that shared a watch go on with their own rights, and a client follows without a restart."""
+    [client] = lab.up()
+    lab.api.put("/v1/var/nomad/jobs/owner", {"Items": {"key": "old"}})
+    data = '{{ with nomadVar "nomad/jobs/owner" }}{{ .key }}{{ end }}'
+    for name in ("owner", "other"):
+        lab.run(job(name, group(task(IDLE, block("template", data=data, destination="local/out", change_mode="noop")))))
+    allocs = lab.running("owner") + lab.running("other")
+    pids = lab.pids("other", 1)
+    lab.api.stop()
+    with open(lab.api.folder / "agent.hcl", "a") as config:
+        config.write("\nacl {\n enabled = true\n}\n")
+    lab.api.start()
+    lab.api.token = lab.api.put("/v1/acl/bootstrap")["SecretID"]
+    becomes(lambda: status(client, "", f"/v1/client/fs/ls/{allocs[0]['ID']}"), 403)
+    lab.api.put("/v1/var/nomad/jobs/owner", {"Items": {"key": "new"}})
+    becomes(lambda: lab.cat(allocs[0], "main/local/out"), "new")
+    stays(lambda: lab.cat(allocs[1], "main/local/out"), "old", 0.5)
+    same(lab.pids("other", 1), pids)
