@@ -77,8 +77,7 @@ class shell final : public runtime::shell<message> {
     auto& talk = home_->talk;
     if (heard.has_welcome()) {
       talk.welcome(heard.welcome(), now);
-      home_->builtin_services = heard.welcome().builtin_services();
-      note_acls(heard.welcome().acl_enabled());
+      note_settings(heard.welcome());
       if (leaving_) hear_welcome(*leaving_, heard.welcome(), now);
     }
     for (const auto& receipt : heard.receipts()) {
@@ -122,13 +121,22 @@ class shell final : public runtime::shell<message> {
     home_->allocation_runners->send(id, allocation_runner::look{});
   }
 
-  // It is stored, so that a client which restarts without its servers does not stand open.
-  void note_acls(bool are_on) {
-    if (home_->book->node()->acl_enabled() == are_on) return;
-    auto stored = *home_->book->node();
-    stored.set_acl_enabled(are_on);
-    home_->book->set_node(std::move(stored));
-    wake_unfinished();
+  // The servers may have restarted with other settings, which templates must then follow.
+  void note_settings(const pb::Welcome& told) {
+    const bool services_moved =
+        home_->builtin_services.exchange(told.builtin_services()) != told.builtin_services();
+    if (home_->book->node()->acl_enabled() != told.acl_enabled()) {
+      // It is stored, so that a client which restarts without its servers does not stand open.
+      auto stored = *home_->book->node();
+      stored.set_acl_enabled(told.acl_enabled());
+      home_->book->set_node(std::move(stored));
+    } else if (!services_moved) {
+      return;
+    }
+    for (const auto& [id, one] : held_) {
+      const auto own = one.finished ? nullptr : home_->book->find(id);
+      if (own) home_->attendants.nudge_those_with_notes(*own);
+    }
   }
 
   void wake_unfinished() {
