@@ -265,6 +265,7 @@ std::uint64_t consensus::submit(entry_kind kind, std::string payload) {
       outgoing_.end(each.first);
       return true;
     });
+    if (roll_wanted_) start_roll_call();  // The last one may have just got its majority.
   }
   commit_announced_ = raft_.committed();
   absorb();
@@ -431,10 +432,17 @@ void consensus::send(const peer& to, pb::RaftMessage message) {
   message.set_to(to.id);
   if (message.term() == 0) message.set_term(log_.term);
   *message.mutable_lineage() = log_.lineage;
-  if (vote_saved()) {
-    letters_.push_back({to.address, std::move(message)});
+  post({to.address, std::move(message)});
+}
+
+// Entries go out before they are saved, but for a change of members. If only the voter that it
+// removes were to keep it, that one would neither stand nor vote for a shorter log.
+void consensus::post(letter made) {
+  const bool early = made.message.append().entries_size() > 0 && raft_.members_entry() > log_.saved;
+  if (vote_saved() && !early) {
+    letters_.push_back(std::move(made));
   } else if (held_.size() < max_held_letters) {
-    held_.push_back({to.address, std::move(message)});
+    held_.push_back(std::move(made));
   }
 }
 

@@ -115,6 +115,7 @@ class consensus {
   void fill(pb::RaftMessage::Append& append, std::uint64_t count) const;
   void ship_image(std::uint64_t to);
   void send(const peer& to, pb::RaftMessage message);
+  void post(letter made);
 
   bool vote_saved() const { return saved_term_ == log_.term && saved_vote_ == log_.voted_for; }
   std::uint64_t applicable() const;
@@ -137,7 +138,7 @@ class consensus {
   std::uint64_t saved_vote_ = 0;
   bool stalled_ = false;
   std::vector<letter> letters_;
-  std::vector<letter> held_;  // Until the term and the vote are saved.
+  std::vector<letter> held_;  // Until what they promise is saved.
 
   peer leader_;
   std::uint64_t leader_term_ = 0;

@@ -134,10 +134,8 @@ disk_work consensus::plan_work() {
 void consensus::performed(const disk_work& work) {
   saved_term_ = work.marks.term;
   saved_vote_ = work.marks.voted_for;
-  if (vote_saved()) {
-    std::ranges::move(held_, std::back_inserter(letters_));
-    held_.clear();
-  }
+  log_.saved = log_.saving;
+  for (letter& each : std::exchange(held_, {})) post(std::move(each));
   const std::uint64_t image = incoming_.image();
   incoming_.performed(work);
   pb::RaftMessage answer;
@@ -146,7 +144,6 @@ void consensus::performed(const disk_work& work) {
     installed(work.marks);
     answer.mutable_receipt()->set_matched(log_.applied());
   } else {
-    log_.saved = log_.saving;
     raft_.report_saved();
     absorb();
   }

@@ -30,6 +30,8 @@ class storm : quorum {
     for (server& each : servers) each.log.reset();
   }
 
+  using quorum::describe;
+
   // Returns how many writes were acknowledged.
   std::size_t run() {
     found(std::array{1, 2, 3, 3, 3, 5}[below(6)]);
@@ -188,10 +190,11 @@ BOOST_AUTO_TEST_CASE(journals_agree_and_lose_nothing_under_faults) {
   spdlog::set_level(spdlog::level::off);
   std::size_t acknowledged = 0;
   for (auto seed = first; seed < first + count; ++seed) {
+    storm trial(seed);
     try {
-      acknowledged += storm(seed).run();
+      acknowledged += trial.run();
     } catch (const std::exception& failed) {
-      BOOST_ERROR("seed " << seed << ": " << failed.what());
+      BOOST_ERROR("seed " << seed << ": " << failed.what() << trial.describe());
     }
   }
   spdlog::set_level(level);

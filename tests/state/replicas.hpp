@@ -169,6 +169,23 @@ class replicas {
     }
   }
 
+  // For the report of a failure.
+  std::string describe() const {
+    std::string text;
+    for (const server& each : servers) {
+      if (!each.log) continue;
+      const standing stands = each.log->standing();
+      text += fmt::format("\n  {}: role {}, term {}, entries {} to {}, applied {}, members",
+                          each.number, static_cast<int>(stands.state), stands.term,
+                          stands.first_entry, stands.last_entry, stands.applied_entry);
+      for (const peer& member : stands.members) {
+        text +=
+            fmt::format(" {}{}@{}", member.address, member.voter ? "*" : "", member.matched_entry);
+      }
+    }
+    return text;
+  }
+
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / ("troupe-" + system_entropy().uuid());
   instant now;
