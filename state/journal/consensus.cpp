@@ -9,6 +9,8 @@ namespace {
 // An Append ends with the entry that takes it past this. The rest are as good as lost.
 constexpr std::size_t max_append_bytes = std::size_t{4} << 20U;
 constexpr std::size_t max_held_letters = 64;
+// A peer that is further behind may not have been sent the entry yet.
+constexpr std::uint64_t max_announced_lag = 8;
 constexpr int most_patience = 16;
 
 peer sender_of(const pb::RaftMessage& message) { return {message.from(), message.from_address()}; }
@@ -297,16 +299,14 @@ bool consensus::commit_is_news() const {
 
 void consensus::announce_commit() {
   commit_announced_ = log_.applied();
+  pb::RaftMessage message;
+  auto& append = *message.mutable_append();
+  append.set_previous(log_.applied());
+  append.set_previous_term(log_.base.applied_term());
+  append.set_committed(log_.applied());
+  fill(append, 0);
   for (const peer& each : members()) {
-    const std::uint64_t matched = raft_.matched(each.id);
-    if (log_.term_of(matched) == 0 || matched < log_.applied()) continue;
-    pb::RaftMessage message;
-    auto& append = *message.mutable_append();
-    append.set_previous(matched);
-    append.set_previous_term(log_.term_of(matched));
-    append.set_committed(log_.applied());
-    fill(append, 0);
-    send(each, std::move(message));
+    if (raft_.matched(each.id) + max_announced_lag >= log_.applied()) send(each, message);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "spec/job/admit.hpp"
 #include "spec/job/parse.hpp"
+#include "tests/state/replicas.hpp"
 
 namespace troupe::simulation {
 namespace {
@@ -10,6 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr instant beginning(std::chrono::sys_days(std::chrono::year(2030) / 1 / 1));
 constexpr duration redial = 200ms;
+constexpr duration journal_tick = 100ms;
 constexpr std::size_t reports_remembered = 20;
 // More than any burst of work takes: past it, actors are keeping each other busy for ever.
 constexpr int longest_burst = 200'000;
@@ -40,38 +42,91 @@ pb::Job job_from(const std::string& hcl) {
   return spec;
 }
 
-cluster::cluster(std::uint64_t seed, leader::settings config)
-    : folder_(std::filesystem::temp_directory_path() / ("troupe-" + system_entropy().uuid())),
-      config_(std::move(config)),
-      store_(must(state::store::open({.folder = folder_, .sync = false}))),
+cluster::cluster(std::uint64_t seed, leader::settings config, std::size_t server_count)
+    : config_(std::move(config)),
+      journals_(std::make_unique<state::testing::replicas>(seed, beginning)),
       actors_(seed, beginning) {
-  start_server();
+  journals_->on_open = [this](const auto& which) { start_server(which.number); };
+  journals_->on_crash = [this](const auto& which) { stop_server(which.number); };
+  journals_->found(server_count);
   settle();
+  if (server_count == 1) return;
+  keep_time();
+  run_for(1s);
 }
 
 cluster::~cluster() {
   on_applied = nullptr;
   for (auto& each : machines_) switch_off(each);
-  server_.reset();
-  journal_.reset();
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
+  servers_.clear();
+  for (auto& each : journals_->servers) each.log.reset();
 }
 
-void cluster::start_server() {
-  journal_ = must(state::journal::open(*store_, {.address = "server", .seed = random().next()}));
-  server_ = std::make_unique<leader::server>(actors_, *store_, *journal_, config_);
-  journal_->listen({.applied = [this](auto applied) {
-    unchecked_ = true;
-    if (on_applied) on_applied(applied);
-  }});
+// So that the clock stops for heartbeats and elections.
+void cluster::keep_time() {
+  actors_.after(journal_tick, [this] { keep_time(); });
+}
+
+void cluster::start_server(std::size_t number) {
+  const auto& which = journals_->servers[number];
+  servers_.resize(journals_->servers.size());
+  servers_[number] = std::make_unique<leader::server>(actors_, *which.records, *which.log, config_);
+  which.log->listen({.leadership =
+                         [this, number](bool leads) {
+                           if (leads) elected_ = number;
+                         },
+                     .applied =
+                         [this](auto applied) {
+                           // A leader that has been replaced may apply its last changes late.
+                           if (applied.back().index() <= told_index_) return;
+                           told_index_ = applied.back().index();
+                           unchecked_ = true;
+                           if (on_applied) on_applied(applied);
+                         }});
+}
+
+void cluster::stop_server(std::size_t number) {
+  for (auto& each : machines_) {
+    if (each.line && each.line->server == number) hang_up(each);
+  }
+  servers_[number].reset();
 }
 
 void cluster::restart_server() {
-  for (auto& each : machines_) hang_up(each);
-  server_.reset();
-  journal_.reset();
-  start_server();
+  auto& which = journals_->servers[foremost()];
+  journals_->crash(which, true);
+  journals_->revive(which);
+}
+
+void cluster::check_elected(std::size_t number) {
+  const auto& which = journals_->servers[number];
+  const std::uint64_t term = which.log->standing().term;
+  if (term < latest_term_) return;
+  latest_term_ = term;
+  const auto records = which.records->read();
+  if (records.index() < told_index_) {
+    throw violation("invariant 11: a new leader lacks what an old one acknowledged");
+  }
+  told_index_ = records.index();
+  if (on_elected) on_elected(records);
+}
+
+std::size_t cluster::foremost() const {
+  if (const auto* leading = journals_->leader()) return leading->number;
+  const auto running = std::ranges::find_if(servers_, [](const auto& each) { return !!each; });
+  if (running != servers_.end()) return running - servers_.begin();
+  journals_->revive(journals_->servers.front());
+  return 0;
+}
+
+leader::server& cluster::server() {
+  const std::size_t number = foremost();
+  return *servers_[number];
+}
+
+state::snapshot cluster::read() const {
+  const auto index = [](const auto& each) { return each.records->read().index(); };
+  return std::ranges::max_element(journals_->servers, {}, index)->records->read();
 }
 
 bool cluster::can_deliver(const machine& which) const {
@@ -84,7 +139,8 @@ void cluster::dial(machine& which) {
   const auto line = which.line = std::make_shared<machine::wire>();
   which.next_dial = now() + redial;
   actors_.after(redial, [] {});  // So that the clock stops there.
-  which.session = server_->open_session({
+  line->server = foremost();
+  which.session = server().open_session({
       .send = [line](auto message) { line->down.push_back(std::move(message)); },
       .close = [line](const auto&) { line->closed = true; },
   });
@@ -112,7 +168,9 @@ void cluster::deliver(machine& which) {
 
 bool cluster::step() {
   const auto commit = [&] {
-    const bool worked = journal_->advance(now());
+    journals_->now = now();
+    const bool worked = journals_->step();
+    if (const auto number = std::exchange(elected_, std::nullopt)) check_elected(*number);
     if (std::exchange(unchecked_, false)) check(state::settled::no);
     return worked;
   };
@@ -128,7 +186,7 @@ bool cluster::step() {
   };
   // The disk is slower than messages, so that changes pile up before they are durable.
   const auto choice = random().next() % 16;
-  if (choice == 0 && commit()) return true;
+  if ((choice == 0 || (choice > 12 && servers_.size() > 1)) && commit()) return true;
   if (choice <= 3 && transmit()) return true;
   return actors_.run_one() || transmit() || commit();
 }
@@ -188,14 +246,14 @@ void cluster::hang_up(machine& which) {
 }
 
 bool cluster::kill(const std::string& kind, const std::string& key) {
-  for (const auto& each : server_->rosters()) {
+  for (const auto& each : server().rosters()) {
     if (each->kind() == kind) return each->kill(key);
   }
   return false;
 }
 
 std::vector<runtime::actor_status> cluster::actors_of(const std::string& kind) const {
-  for (const auto& each : server_->rosters()) {
+  for (const auto& each : servers_.at(foremost())->rosters()) {
     if (each->kind() == kind) return each->list();
   }
   return {};
@@ -214,13 +272,13 @@ outcome cluster::await(const std::function<void(runtime::reply<runtime::receipt>
 
 outcome cluster::order(const std::string& job_id, decltype(job::command::action) action) {
   return await([&](auto reply) {
-    server_->send({"default", job_id}, job::command{std::move(action), std::move(reply)});
+    server().send({"default", job_id}, job::command{std::move(action), std::move(reply)});
   });
 }
 
 outcome cluster::order(const machine& which, decltype(node::command::action) action) {
   return await([&](auto reply) {
-    server_->send(which.id(), node::command{std::move(action), std::move(reply)});
+    server().send(which.id(), node::command{std::move(action), std::move(reply)});
   });
 }
 
@@ -230,7 +288,7 @@ outcome cluster::submit(const std::string& hcl) {
 }
 
 void cluster::collect_garbage() {
-  must(await([&](const auto& reply) { server_->collect_garbage(reply); }));
+  must(await([&](const auto& reply) { server().collect_garbage(reply); }));
 }
 
 void cluster::check(state::settled mailboxes) const {

@@ -1,17 +1,21 @@
-// The real actors, journal and store, with simulated nodes, on a virtual clock. A seed picks the
+// The real actors, journals and stores, with simulated nodes, on a virtual clock. A seed picks the
 // order of everything, so a run replays exactly.
 #pragma once
 
 #include <deque>
-#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "actors/client/simulated_node.hpp"
 #include "actors/leader/server.hpp"
 #include "state/invariants.hpp"
+
+namespace troupe::state::testing {
+class replicas;
+}
 
 namespace troupe::simulation {
 
@@ -22,7 +26,7 @@ struct violation : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A machine with a client on it, and its connection to the server.
+// A machine with a client on it, and its connection to a server.
 struct machine {
   pb::Node description;
   std::shared_ptr<client::simulated_node> client;  // Null while it is switched off.
@@ -33,6 +37,7 @@ struct machine {
     std::deque<pb::ClientMessage> up;
     std::deque<pb::ServerMessage> down;
     bool closed = false;
+    std::size_t server = 0;
   };
   std::shared_ptr<wire> line;
   std::unique_ptr<leader::session> session;
@@ -49,15 +54,17 @@ pb::Job job_from(const std::string& hcl);
 
 class cluster {
  public:
-  explicit cluster(std::uint64_t seed = 1, leader::settings config = brisk_settings());
+  explicit cluster(std::uint64_t seed = 1, leader::settings config = brisk_settings(),
+                   std::size_t server_count = 1);
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
   ~cluster();
 
   instant now() const { return actors_.now(); }
   entropy& random() const { return actors_.random(); }
-  state::snapshot read() const { return store_->read(); }
-  leader::server& server() { return *server_; }
+  state::snapshot read() const;  // Of the store that has come furthest.
+  leader::server& server();      // The one that leads, or else one that does not.
+  state::testing::replicas& journals() { return *journals_; }
 
   // Does one thing that can happen now: a message, a delivery or a commit. False if none can.
   bool step();
@@ -91,22 +98,29 @@ class cluster {
 
   // Hears of each batch of changes once applied.
   std::function<void(std::span<const state::change>)> on_applied;
+  // Hears of each new leader's store, which may hold changes that no leader has told of.
+  std::function<void(const state::snapshot&)> on_elected;
 
  private:
-  void start_server();
+  void start_server(std::size_t number);
+  void stop_server(std::size_t number);
+  void check_elected(std::size_t number);
+  std::size_t foremost() const;
+  void keep_time();
   void dial(machine& which);
   void deliver(machine& which);
   bool can_deliver(const machine& which) const;
   outcome await(const std::function<void(runtime::reply<runtime::receipt>)>& send);
 
-  std::filesystem::path folder_;
   leader::settings config_;
-  std::unique_ptr<state::store> store_;
-  std::unique_ptr<state::journal> journal_;
+  std::unique_ptr<state::testing::replicas> journals_;
   runtime::system actors_;
-  std::unique_ptr<leader::server> server_;
+  std::vector<std::unique_ptr<leader::server>> servers_;  // Null while down.
   std::deque<machine> machines_;
   bool unchecked_ = false;
+  std::optional<std::size_t> elected_;  // In the last round.
+  std::uint64_t latest_term_ = 0;
+  std::uint64_t told_index_ = 0;
 };
 
 }  // namespace troupe::simulation

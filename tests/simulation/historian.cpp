@@ -26,6 +26,23 @@ void historian::witness(std::span<const state::change> applied) {
   }
 }
 
+void historian::resume(const state::snapshot& records, bool restored) {
+  if (restored) {
+    finished_.clear();
+    launches_.clear();
+    completed_.clear();
+  }
+  allocations_.clear();
+  records.scan<pb::JobHead>({}, [&](const auto& row) {
+    const auto head = row.parse();
+    const auto job = state::job_of(*head);
+    incarnations_[head->id()] = head->incarnation();
+    for (const auto& version : records.all_of<pb::JobVersion>(job)) see(*version, false);
+    for (const auto& member : records.allocations_of(job)) allocations_[member.id()] = member;
+    return true;
+  });
+}
+
 void historian::check_finality(const std::string& id, bool finished, bool erased) {
   if (erased && !finished) throw violation("invariant 7: unfinished " + id + " was collected");
   if (!erased && finished_.contains(id)) {

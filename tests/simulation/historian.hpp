@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "state/change.hpp"
+#include "state/store/snapshot.hpp"
 
 namespace troupe::simulation {
 
@@ -15,6 +16,9 @@ class historian {
  public:
   // Throws a violation.
   void witness(std::span<const state::change> applied);
+
+  // Goes on from a new leader's store. After a restore, the past is no guide.
+  void resume(const state::snapshot& records, bool restored);
 
   // The same for two runs exactly when they stored the same records in the same order.
   std::size_t digest() const { return digest_; }

@@ -2,9 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include "state/store/restored.hpp"
 #include "tests/simulation/convergence.hpp"
 #include "tests/simulation/historian.hpp"
 #include "tests/simulation/workload.hpp"
+#include "tests/state/quorum.hpp"
 
 namespace troupe::simulation {
 namespace {
@@ -15,8 +17,10 @@ constexpr int rounds = 60;
 
 class storm {
  public:
-  explicit storm(std::uint64_t seed) : world_(seed) {
+  explicit storm(std::uint64_t seed)
+      : replicated_(seed % 3 == 0), world_(seed, brisk_settings(), replicated_ ? 3 : 1) {
     world_.on_applied = [this](auto applied) { history_.witness(applied); };
+    if (replicated_) world_.on_elected = [this](const auto& records) { elected(records); };
   }
 
   summary run() {
@@ -29,6 +33,7 @@ class storm {
     check_converged(world_);
     check_collectable(world_);
     check_callers();
+    world_.journals().check_alike();
     return {history_.digest(), history_.placements_seen()};
   }
 
@@ -80,6 +85,7 @@ class storm {
   // Operators
 
   void operate() {
+    if (replicated_ && below(8) == 0) return operate_servers();
     const auto& name = one_of(job_names());
     const int choice = below(20);
     if (choice < 7)
@@ -146,9 +152,39 @@ class storm {
     world_.server().send(registry::command{registry::configure_scheduler{config}, caller()});
   }
 
+  void operate_servers() {
+    auto& journals = world_.journals();
+    auto* chief = journals.leader();
+    if (chief == nullptr) return;
+    ++unanswered_;
+    const auto done = [this](const result<>&) { --unanswered_; };
+    const int choice = below(6);
+    spdlog::debug("operation {} on server {}", choice, chief->number);
+    if (choice < 2) return journals.regroup(*chief, done);
+    if (choice < 4) return chief->log->transfer_leadership(0, done);
+    if (backup_.empty()) {
+      state::export_image(world_.read(), [&](auto chunk) { backup_.emplace_back(chunk); });
+    }
+    chief->log->restore(
+        state::testing::source_of(choice == 4 ? backup_ : std::exchange(backup_, {})), done);
+  }
+
+  void elected(const state::snapshot& records) {
+    const auto restored_at = state::restored_at(records);
+    const bool restored = std::exchange(restored_at_, restored_at) != restored_at;
+    history_.resume(records, restored);
+    // A simulated node cannot go back to an earlier state, as a real client does.
+    for (auto& which : world_.machines()) {
+      if (!restored || !which.client) continue;
+      cluster::switch_off(which);
+      world_.switch_on(which);
+    }
+  }
+
   // Faults
 
   void disturb() {
+    if (replicated_ && flag()) return world_.journals().disturb();
     auto& which = one_of(world_.machines());
     const int choice = below(20);
     spdlog::debug("fault {} with node {}", choice, which.id());
@@ -184,6 +220,7 @@ class storm {
   // Some machines stay off for good. Periodic launches stop, so that there is a state to reach.
   void calm() {
     spdlog::debug("the faults stop");
+    world_.journals().heal();
     for (auto& which : world_.machines()) {
       if (which.client || flag()) world_.switch_on(which);
     }
@@ -212,6 +249,9 @@ class storm {
   historian history_;
   int unanswered_ = 0;
   bool premature_ = false;
+  const bool replicated_;
+  std::vector<std::string> backup_;
+  std::uint64_t restored_at_ = 0;
   cluster world_;
 };
 

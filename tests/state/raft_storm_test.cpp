@@ -4,6 +4,7 @@
 #include <boost/test/unit_test.hpp>
 #include <sstream>
 
+#include "state/store/restored.hpp"
 #include "tests/state/quorum.hpp"
 
 namespace troupe::state::testing {
@@ -59,8 +60,6 @@ class storm : quorum {
     if (!held) throw std::runtime_error(otherwise);
   }
 
-  server& anyone() { return servers[below(servers.size())]; }
-
   journal::outcome caller() {
     ++unanswered_;
     return [this](const result<>&) { --unanswered_; };
@@ -73,7 +72,7 @@ class storm : quorum {
       const auto choice = below(24);
       if (choice < 12) write(each);
       if (choice >= 10 && choice < 18) read(each);
-      if (choice >= 18 && choice < 22) regroup(each);
+      if (choice >= 18 && choice < 22) regroup(each, caller());
       if (choice == 22) each.log->transfer_leadership(below(2) * anyone().id, caller());
       if (choice == 23) restore(each);
     }
@@ -100,12 +99,6 @@ class storm : quorum {
     });
   }
 
-  void regroup(server& chief) {
-    const server& which = servers.size() < 5 && below(3) == 0 ? add() : anyone();
-    if (below(4) == 0) return chief.log->remove_member(which.id, caller());
-    chief.log->put_member({which.id, which.address(), below(5) != 0}, caller());
-  }
-
   void restore(server& chief) {
     const bool sound = below(3) != 0;
     std::vector<std::string> chunks;
@@ -115,25 +108,6 @@ class storm : quorum {
     }
     chief.log->restore(sound ? source_of(chunks) : source_of(chunks, fail(fault::invalid, "torn")),
                        caller());
-  }
-
-  void disturb() {
-    server& which = below(2) == 0 && leader() != nullptr ? *leader() : anyone();
-    const auto choice = below(20);
-    if (choice < 4) crash(which, below(2) == 0);
-    if (choice >= 2 && choice < 7) revive(which);
-    if (choice == 7) isolate(which);
-    if (choice == 8 || choice == 9) cuts.insert({which.number, anyone().number});
-    if (choice == 9 || choice == 10) cuts.insert({anyone().number, which.number});
-    if (choice == 11) which.frozen = which.log != nullptr;
-    if (choice == 12) which.full = true;
-    if (choice == 13 && which.log) which.log->peer_hung_up(anyone().id);
-    if (choice == 14 || choice == 15) {
-      const auto percent = [&] { return static_cast<unsigned>(below(30)); };
-      conditions = {percent(), percent(), percent()};
-    }
-    if (choice == 16) cuts.clear();
-    if (choice > 16) heal();
   }
 
   void check_round(server& which) {
@@ -160,11 +134,10 @@ class storm : quorum {
   void check_holds(const server& which, std::uint64_t least_index) const {
     const snapshot records = which.records->read();
     require(records.index() >= least_index, "acknowledged writes are lost");
-    const auto stored = records.internals().get(layout::indexes, "indexes");
-    const std::uint64_t restored_at = stored ? lmdb::unpack(*stored) : 0;
+    const std::uint64_t restored = restored_at(records);
     for (const auto& [index, name] : acknowledged_) {
       if (index > records.index()) break;
-      require(has(which, name) == (index > restored_at), name + " is lost, or outlived a restore");
+      require(has(which, name) == (index > restored), name + " is lost, or outlived a restore");
     }
   }
 

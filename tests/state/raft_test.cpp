@@ -306,7 +306,7 @@ BOOST_AUTO_TEST_CASE(a_restore_keeps_the_servers_raises_the_indexes_and_begins_a
   server& chief = elect();
   const auto server_named = [](const char* name) {
     pb::ServerRecord record;
-    record.set_name(name);
+    record.set_id(name);
     change made;
     made.put(std::move(record));
     return made;

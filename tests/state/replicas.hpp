@@ -110,6 +110,7 @@ class replicas {
   // Whatever it had not written is lost, though it may have been sent. Its peers notice a process
   // that is killed, and not a machine that loses power.
   void crash(server& which, bool noticed) {
+    if (on_crash) on_crash(which);
     which.log.reset();
     which.frozen = false;
     for (server& other : servers) {
@@ -130,6 +131,35 @@ class replicas {
       each.frozen = each.full = false;
       revive(each);
     }
+  }
+
+  server& anyone() { return servers[below(servers.size())]; }
+
+  // One fault, or the end of some.
+  void disturb() {
+    server& which = below(2) == 0 && leader() != nullptr ? *leader() : anyone();
+    const auto choice = below(20);
+    if (choice < 4) crash(which, below(2) == 0);
+    if (choice >= 2 && choice < 7) revive(which);
+    if (choice == 7) isolate(which);
+    if (choice == 8 || choice == 9) cuts.insert({which.number, anyone().number});
+    if (choice == 9 || choice == 10) cuts.insert({anyone().number, which.number});
+    if (choice == 11) which.frozen = which.log != nullptr;
+    if (choice == 12) which.full = true;
+    if (choice == 13 && which.log) which.log->peer_hung_up(anyone().id);
+    if (choice == 14 || choice == 15) {
+      const auto percent = [&] { return static_cast<unsigned>(below(30)); };
+      conditions = {percent(), percent(), percent()};
+    }
+    if (choice == 16) cuts.clear();
+    if (choice > 16) heal();
+  }
+
+  // Adds a server, or removes one, or gives or takes its vote.
+  void regroup(server& chief, const journal::outcome& done) {
+    const server& which = servers.size() < 5 && below(3) == 0 ? add() : anyone();
+    if (below(4) == 0) return chief.log->remove_member(which.id, done);
+    chief.log->put_member({which.id, which.address(), below(5) != 0}, done);
   }
 
   // Delivers one message, or has one journal do one round. False if nothing can happen now.
@@ -191,6 +221,7 @@ class replicas {
   instant now;
   std::uint64_t trailing_entries = 8;
   std::function<void(server&)> on_open;
+  std::function<void(server&)> on_crash;  // While its journal is still there.
   std::function<void(server&)> on_round;
   std::set<std::pair<std::size_t, std::size_t>> cuts;  // From, to.
   weather conditions;
@@ -232,8 +263,9 @@ class replicas {
     if (!which.log->advance(now)) return false;
     no_room.reset();
     const standing stands = which.log->standing();
+    const std::size_t cluster = which.alone ? which.number : 0;
     if (which.leads() && stands.state == standing::role::leader &&
-        leaders_.emplace(stands.term, which.id).first->second != which.id) {
+        leaders_.emplace(std::pair(cluster, stands.term), which.id).first->second != which.id) {
       throw std::runtime_error(fmt::format("term {} has two leaders", stands.term));
     }
     if (on_round) on_round(which);
@@ -242,7 +274,7 @@ class replicas {
 
   std::mt19937_64 random_;
   std::multimap<instant, std::pair<std::size_t, std::string>> in_flight_;
-  std::map<std::uint64_t, std::uint64_t> leaders_;  // By term.
+  std::map<std::pair<std::size_t, std::uint64_t>, std::uint64_t> leaders_;  // By cluster and term.
 };
 
 }  // namespace troupe::state::testing
