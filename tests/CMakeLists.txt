@@ -31,5 +31,6 @@ troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)
 
+add_subdirectory(bench)
 add_subdirectory(e2e)
 add_subdirectory(fuzz)

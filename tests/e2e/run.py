@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 
+from harness.isolation import isolate
 from harness.lab import Lab
 
 LIMIT_SECONDS = 180
@@ -24,16 +25,6 @@ def missing(nomad: bool) -> list[str]:
     if nomad and not (shutil.which("nomad") and b"v1.6.3" in subprocess.check_output(["nomad", "version"])):
         reasons.append("The tests with Nomad's CLI are skipped: they need Nomad 1.6.3 on the PATH.")
     return reasons
-
-
-def isolate() -> None:
-    """Starts this program again where nothing can leave the machine and every task ends with it."""
-    if os.environ.get("E2E_ISOLATED"):
-        return
-    env = {k: v for k, v in os.environ.items() if not k.startswith("NOMAD_") and not k.lower().endswith("_proxy")}
-    unshare = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    init = ["bash", "-c", 'ip link set lo up && "$@"; exit $?', "e2e"]  # bash reaps orphans
-    os.execvpe("unshare", [*unshare, *init, sys.executable, *sys.argv], {**env, "E2E_ISOLATED": "1"})
 
 
 def expire(*_: object) -> None:
