@@ -81,6 +81,15 @@ def tokens_from_policies(lab: Lab) -> None:
 
 
 @scenario
+def tokens_with_acls_on(lab: Lab) -> None:
+    """A node's own secret is enough to get its tasks' tokens."""
+    vault = Vault(lab)
+    lab.up_with_acls(top=vault.config_with(token=servers_token(vault, "1h"), create_from_role="tasks"))
+    lab.run(job("web", group(task(IDLE, USES_POLICIES))))
+    same(vault.lookup(token_of(lab, "web"))["policies"], ["app", "default"])
+
+
+@scenario
 def tokens_from_login(lab: Lab) -> None:
     """Tasks log in with identities. A hung Vault holds up only them, and says so."""
     vault = Vault(lab)
