@@ -6,16 +6,19 @@ troupe_schema(troupe_actors_schema PROTOS net/actors.proto LINKS troupe_records)
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
 troupe_schema(troupe_exec_schema PROTOS net/exec.proto LINKS troupe_records)
 
-# The CLI uses it too, and needs no more of this folder.
-add_library(troupe_websocket STATIC http/exchange.cpp http/websocket.cpp)
-target_link_libraries(troupe_websocket PUBLIC troupe_state deps::absl)
+# The CLI uses these too, and needs no more of this folder.
+set(shared_with_cli http/exchange.cpp http/line.cpp http/websocket.cpp tls/certificate.cpp
+                    tls/context.cpp)
+list(TRANSFORM shared_with_cli PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+add_library(troupe_wire STATIC ${shared_with_cli})
+target_link_libraries(troupe_wire PUBLIC troupe_spec deps::absl deps::crypto)
 
 troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
-target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_websocket)
+target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_wire)
 get_target_property(sources troupe_net SOURCES)
-list(FILTER sources EXCLUDE REGEX "/http/(exchange|websocket)\\.cpp$")
+list(REMOVE_ITEM sources ${shared_with_cli})
 set_target_properties(troupe_net PROPERTIES SOURCES "${sources}")
 set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

@@ -8,8 +8,6 @@
 namespace troupe::cli {
 namespace {
 
-constexpr std::string_view no_tls = "Troupe does not speak TLS yet.";
-
 constexpr std::array general{
     flag{"address", "url", "The agent to talk to; http://127.0.0.1:4646 by default.", "NOMAD_ADDR"},
     flag{"region", "name", "The region to work in; the agent's own by default.", "NOMAD_REGION"},
@@ -18,13 +16,14 @@ constexpr std::array general{
     flag{"token", "secret", "The ACL token to send.", "NOMAD_TOKEN"},
     flag{"no-color", "", "Never use colour.", "NOMAD_CLI_NO_COLOR"},
     flag{"force-color", "", "Use colour even when not on a terminal.", "NOMAD_CLI_FORCE_COLOR"},
-    refuse("ca-cert", "path", no_tls, "NOMAD_CACERT"),
-    refuse("ca-path", "path", no_tls, "NOMAD_CAPATH"),
-    refuse("client-cert", "path", no_tls, "NOMAD_CLIENT_CERT"),
-    refuse("client-key", "path", no_tls, "NOMAD_CLIENT_KEY"),
-    refuse("tls-server-name", "name", no_tls, "NOMAD_TLS_SERVER_NAME"),
-    refuse("tls-skip-verify", "", no_tls, "NOMAD_SKIP_VERIFY"),
-    refuse("insecure", "", no_tls),
+    flag{"ca-cert", "path", "The CAs to trust for an https address, in PEM.", "NOMAD_CACERT"},
+    flag{"ca-path", "path", "A folder of such files, unless -ca-cert is given.", "NOMAD_CAPATH"},
+    flag{"client-cert", "path", "The certificate to show to the agent.", "NOMAD_CLIENT_CERT"},
+    flag{"client-key", "path", "That certificate's key.", "NOMAD_CLIENT_KEY"},
+    flag{"tls-server-name", "name", "The name to expect in the agent's certificate.",
+         "NOMAD_TLS_SERVER_NAME"},
+    flag{"tls-skip-verify", "", "Trust any certificate, and so any impostor.", "NOMAD_SKIP_VERIFY"},
+    flag{"insecure", "", "The same as -tls-skip-verify."},
     refuse("http-auth", "user:password", "Troupe sends no HTTP passwords.", "NOMAD_HTTP_AUTH"),
 };
 
@@ -40,6 +39,12 @@ api& context::agent() {
       .token = args.text("token"),
       .region = args.text("region"),
       .space = args.text("namespace"),
+      .tls = {.ca_file = args.text("ca-cert"),
+              .ca_folder = args.text("ca-path"),
+              .certificate_file = args.text("client-cert"),
+              .key_file = args.text("client-key"),
+              .server_name = args.text("tls-server-name"),
+              .verify = !args.on("tls-skip-verify") && !args.on("insecure")},
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "net/http/exchange.hpp"
 #include "state/base/result.hpp"
+#include "state/base/time.hpp"
 
 namespace troupe::tls {
 class credentials;
@@ -29,6 +30,7 @@ class listener {
     std::shared_ptr<tls::credentials> tls;   // Null for plain HTTP.
     // Requests whose bodies may be of any size, and are not read until the handler takes them.
     std::function<bool(std::string_view method, std::string_view target)> streams_body;
+    duration handshake_timeout = std::chrono::seconds(5);  // For TLS; 0 for no limit of its own.
   };
 
   // Takes the port. Callers wait until start().
@@ -37,6 +39,9 @@ class listener {
 
   // `handle` runs on an I/O thread, and must not block.
   void start(handler handle);
+  // Stops accepting, and closes each connection once it has no request in flight. Returns when
+  // none is left, or after `patience`. Blocking queries and streams count as in flight.
+  void drain(duration patience);
   // Closes every connection. Afterwards nothing is called.
   void stop();
 

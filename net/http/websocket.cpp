@@ -6,9 +6,18 @@
 #include <optional>
 #include <utility>
 
+#include "net/http/line.hpp"
 #include "state/base/utf8.hpp"
 
 namespace troupe::http {
+
+// Beast finds this by its name, when a WebSocket has closed.
+template <class Handler>
+void async_teardown(boost::beast::role_type role, line& over, Handler&& done) {
+  over.end_output();
+  boost::beast::websocket::async_teardown(role, over.next_layer(), std::forward<Handler>(done));
+}
+
 namespace {
 
 namespace beast = boost::beast;
@@ -27,8 +36,8 @@ ws::close_reason farewell_for(std::string_view problem) {
 class beast_websocket final : public websocket,
                               public std::enable_shared_from_this<beast_websocket> {
  public:
-  beast_websocket(std::shared_ptr<socket> over, listener told)
-      : socket_(std::move(over)), stream_(*socket_), listener_(std::move(told)) {
+  beast_websocket(std::shared_ptr<line> over, listener told)
+      : line_(std::move(over)), stream_(*line_), listener_(std::move(told)) {
     stream_.set_option(ws::stream_base::timeout{handshake_limit, ws::stream_base::none(), false});
     stream_.read_message_max(max_message_bytes);
     stream_.auto_fragment(false);
@@ -130,8 +139,8 @@ class beast_websocket final : public websocket,
     if (!std::exchange(over_, true)) std::exchange(listener_, {}).closed(how);
   }
 
-  std::shared_ptr<socket> socket_;
-  ws::stream<socket&, false> stream_;
+  std::shared_ptr<line> line_;
+  ws::stream<line&, false> stream_;
   listener listener_;
   beast::flat_buffer incoming_;
   std::deque<outgoing> queue_;
@@ -143,14 +152,14 @@ class beast_websocket final : public websocket,
 
 }  // namespace
 
-std::shared_ptr<websocket> websocket::accept(std::shared_ptr<socket> over, const request& asked,
+std::shared_ptr<websocket> websocket::accept(std::shared_ptr<line> over, const request& asked,
                                              listener told) {
   auto made = std::make_shared<beast_websocket>(std::move(over), std::move(told));
   made->answer(asked);
   return made;
 }
 
-std::shared_ptr<websocket> websocket::dial(std::shared_ptr<socket> over, const request& asked,
+std::shared_ptr<websocket> websocket::dial(std::shared_ptr<line> over, const request& asked,
                                            listener told) {
   auto made = std::make_shared<beast_websocket>(std::move(over), std::move(told));
   made->ask(asked);

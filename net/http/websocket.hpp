@@ -1,8 +1,6 @@
 // Either end of a WebSocket. It keeps Beast's, which is slow to compile, in one file.
 #pragma once
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -13,8 +11,7 @@
 
 namespace troupe::http {
 
-using socket =
-    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+class line;
 
 inline constexpr std::size_t max_message_bytes = std::size_t{4} << 20U;
 
@@ -28,10 +25,10 @@ class websocket {
   };
 
   // Answers a request that has been read from the socket.
-  static std::shared_ptr<websocket> accept(std::shared_ptr<socket> over, const request& asked,
+  static std::shared_ptr<websocket> accept(std::shared_ptr<line> over, const request& asked,
                                            listener told);
   // Sends the request, which needs a "host" header.
-  static std::shared_ptr<websocket> dial(std::shared_ptr<socket> over, const request& asked,
+  static std::shared_ptr<websocket> dial(std::shared_ptr<line> over, const request& asked,
                                          listener told);
 
   virtual ~websocket() = default;

@@ -11,6 +11,7 @@ struct reply_writer::link {
   std::mutex mutex;
   std::function<void()> gone;
   http::hearing heard;
+  bool hears_body = false;
   bool closed = false;
 
   // Reading goes on, with nobody to hear it, since only a read finds that the stream has closed.
@@ -23,6 +24,10 @@ struct reply_writer::link {
 };
 
 namespace {
+
+// As the status of a part before the reply, it asks for the request's body. That comes as parts of
+// data, and ends with an empty one.
+constexpr int send_the_body = 100;
 
 using field_list = google::protobuf::RepeatedPtrField<pb::HttpField>;
 
@@ -92,13 +97,13 @@ class stream_responder final : public http::responder {
 
   void converse(http::hearing heard) override {
     conversing_ = true;
-    {
-      const std::scoped_lock lock(link_->mutex);
-      if (!link_->closed) link_->heard.swap(heard);
-    }
     pb::HttpPart part;
     part.set_conversation(true);
-    link_->over->write(part);
+    ask_to_hear(part, std::move(heard));
+  }
+
+  void take_body(http::hearing heard) override {
+    ask_to_hear(first_part({.status = send_the_body}), std::move(heard));
   }
 
   void on_gone(std::function<void()> then) override {
@@ -111,11 +116,22 @@ class stream_responder final : public http::responder {
  private:
   static constexpr std::size_t piece_size = std::size_t{1} << 20U;
 
+  void ask_to_hear(const pb::HttpPart& part, http::hearing heard) {
+    if (complete_) return;
+    {
+      const std::scoped_lock lock(link_->mutex);
+      if (!link_->closed) link_->heard.swap(heard);
+      link_->hears_body = part.status() == send_the_body;
+    }
+    link_->over->write(part);
+  }
+
   // A long list would exceed what one message may hold.
   void send_in_pieces(const http::head& first, const http::body& whole) {
     begin(first);
     complete_ = true;
     send_from(link_->over, whole, 0);
+    link_->stop_hearing();
   }
 
   static void send_from(const std::shared_ptr<stream>& over, const http::body& whole,
@@ -148,11 +164,15 @@ pb::HttpCall to_call(http::request asked) {
   call.set_target(std::move(asked.target));
   pack(asked.headers, *call.mutable_headers());
   call.set_body(std::move(asked.body));
+  call.set_body_follows(asked.body_follows);
+  call.set_sender(std::move(asked.sender));
   return call;
 }
 
 http::request to_request(pb::HttpCall call) {
-  return {call.method(), call.target(), unpack(call.headers()), std::move(*call.mutable_body())};
+  return {call.method(),          call.target(),
+          unpack(call.headers()), std::move(*call.mutable_body()),
+          call.body_follows(),    call.sender()};
 }
 
 reply_writer::reply_writer(std::shared_ptr<stream> over) : link_(std::make_shared<link>()) {
@@ -169,7 +189,11 @@ void reply_writer::receive(const std::string& bytes) {
   std::unique_lock lock(link_->mutex);
   const auto heard = link_->heard;
   if (!heard) return;
-  link_->over->pause();
+  if (link_->hears_body && part.data().empty()) {
+    link_->heard = nullptr;
+  } else {
+    link_->over->pause();
+  }
   lock.unlock();
   heard(std::move(*part.mutable_data()), [weak = std::weak_ptr(link_->over)] {
     if (const auto open = weak.lock()) open->resume();
@@ -200,6 +224,7 @@ void reply_reader::receive(const std::string& bytes) {
     closed(why);
     return stream_->close(why);
   }
+  if (part.status() == send_the_body) return out_->take_body(pass_on_to(stream_));
   auto& data = *part.mutable_data();
   if (!std::exchange(begun_, true) || part.status() != 0) {
     if (part.conversation()) return out_->converse(pass_on_to(stream_));
