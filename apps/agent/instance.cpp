@@ -34,7 +34,8 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
       {.address = config.addresses().http(),
        .port = config.ports().http(),
        .max_connections_per_client = config.limits().http_max_conns_per_client(),
-       .allowed_hosts = {config.http_allowed_hosts().begin(), config.http_allowed_hosts().end()}});
+       .allowed_hosts = {config.http_allowed_hosts().begin(), config.http_allowed_hosts().end()},
+       .streams_body = gateway::streams_body});
   if (!port) return fail(port);
   made->http_ = std::move(*port);
 
@@ -216,6 +217,7 @@ void instance::finish_requests() {
     return (has_peers && waited < notice) || (routing.serving_forwarded() && waited < patience);
   };
   while (unfinished(std::chrono::steady_clock::now() - began)) std::this_thread::sleep_for(2ms);
+  http_->drain(patience);
 }
 
 void instance::clear_node(const runtime::reply<void>& done) {
