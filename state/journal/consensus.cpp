@@ -166,6 +166,7 @@ void consensus::on_follower(pb::RaftMessage& message) {
   }
   contact& known = contacts_[from->id];
   known.heard_at = now_;
+  known.connected = true;
   if (message.has_appended()) {
     raft_.receive(message);
   } else if (message.has_present()) {
@@ -209,7 +210,9 @@ void consensus::follow(const pb::RaftMessage& message) {
 void consensus::hung_up(std::uint64_t id) {
   if (raft_.leading()) {
     // If only the connection broke, a word from the leader stops the peer from standing.
-    if (member(id) != nullptr && !stalled_) start_roll_call();
+    const auto known = contacts_.find(id);
+    if (known != contacts_.end() && std::exchange(known->second.connected, false))
+      start_roll_call();
   } else if (id == leader_.id && id != 0) {
     lose_leader();
   }

@@ -91,6 +91,7 @@ class consensus {
   struct contact {
     duration heard_at{};
     std::uint64_t roll = 0;
+    bool connected = false;
   };
 
   void load();

@@ -159,6 +159,22 @@ BOOST_AUTO_TEST_CASE(the_log_is_kept_only_for_a_peer_that_is_behind_and_only_so_
   BOOST_TEST(kept() == trailing_entries);
 }
 
+BOOST_AUTO_TEST_CASE(every_message_may_come_again_long_after_its_entries_were_compacted) {
+  std::vector<std::pair<std::size_t, std::string>> tape;
+  on_send = [&](std::size_t to, const std::string& message) { tape.emplace_back(to, message); };
+  server& chief = add();
+  server& blank = add();
+  chief.log->bootstrap({chief.voter(), blank.voter()}, [](const auto&) {});
+  run_for(200ms);
+  fill(chief, 5);
+  on_send = nullptr;
+  const std::uint64_t last = blank.log->standing().last_entry;
+  for (const auto& [to, message] : tape) servers[to].log->receive(message);
+  BOOST_TEST(blank.log->standing().last_entry == last);
+  fill(chief, 1);
+  check_alike();
+}
+
 BOOST_AUTO_TEST_CASE(the_log_is_bounded_in_bytes) {
   trailing_entries = 1000;
   server& chief = elect(1);

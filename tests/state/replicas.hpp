@@ -14,6 +14,7 @@
 
 #include "state/base/entropy.hpp"
 #include "state/journal/journal.hpp"
+#include "state/journal/raft_log.hpp"
 #include "state/store/layout.hpp"
 #include "state/store/staging.hpp"
 
@@ -223,6 +224,7 @@ class replicas {
   std::function<void(server&)> on_open;
   std::function<void(server&)> on_crash;  // While its journal is still there.
   std::function<void(server&)> on_round;
+  std::function<void(std::size_t to, const std::string& message)> on_send;
   std::set<std::pair<std::size_t, std::size_t>> cuts;  // From, to.
   weather conditions;
   std::size_t bytes_carried = 0;
@@ -237,7 +239,28 @@ class replicas {
 
   bool chance(unsigned percent) { return percent != 0 && below(100) < percent; }
 
+  // A crash now must not make a liar of the sender.
+  static void check_promise(const server& from, const std::string& encoded) {
+    pb::RaftMessage message;
+    message.ParseFromString(encoded);
+    const bool votes = message.vote().granted() && !message.vote().pre_vote();
+    const bool stands = message.has_canvass() && !message.canvass().pre_vote();
+    const bool holds = message.has_appended() && message.appended().rejected() == 0;
+    if (!votes && !stands && !holds) return;
+    const auto txn = from.records->internals().file->read();
+    const auto saved = raft_marks::load(txn);
+    if (saved.term > message.term()) return;
+    const std::uint64_t last = message.appended().last();
+    const bool kept = holds ? last <= saved.base.applied() || raft_log::stored_payload(txn, last)
+                            : saved.voted_for == (votes ? message.to() : message.from());
+    if (saved.term < message.term() || !kept) {
+      throw std::runtime_error("server " + from.address() + " has promised what it has not saved");
+    }
+  }
+
   void carry(std::size_t from, std::size_t to, std::string message) {
+    check_promise(servers[from], message);
+    if (on_send) on_send(to, message);
     if (cuts.contains({from, to}) || chance(conditions.lost_percent)) return;
     bytes_carried += message.size();
     const auto late = [&] { return now + std::chrono::milliseconds(below(1 + below(3000))); };
