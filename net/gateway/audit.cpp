@@ -55,6 +55,12 @@ constexpr std::array safe_parameters{"region", "node_id", "task", "path", "purge
 
 std::string clipped(std::string_view text) { return std::string(text.substr(0, longest_text)); }
 
+bool may_change(const call& asked) {
+  if (asked.request.method == "GET") return asked.request.wants_websocket();
+  constexpr std::array questions{"/v1/search", "/v1/jobs/parse", "/v1/validate/job"};
+  return asked.chosen->suffix != "/plan" && std::ranges::count(questions, asked.path()) == 0;
+}
+
 // People give a token's secret where its accessor belongs.
 std::string endpoint_of(const call& asked) {
   const bool names_token =
@@ -129,8 +135,8 @@ class witness final : public http::responder {
 
   void admitted(const call& asked) {
     is_admitted_ = true;
-    const bool changes = asked.request.method != "GET" || asked.request.wants_websocket();
-    if (asked.who->is == bearer::kind::node || !(changes || log_->config.enabled())) return;
+    if (asked.who->is == bearer::kind::node || !(may_change(asked) || log_->config.enabled()))
+      return;
     const std::scoped_lock lock(mutex_);
     if (open(asked)) return;
     refuse(fault::internal, "the audit log cannot be written, so nothing was done");

@@ -4,6 +4,7 @@
 #include "apps/cli/views.hpp"
 #include "net/access_api.pb.h"
 #include "spec/acl/policy.hpp"
+#include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::cli {
@@ -165,7 +166,8 @@ void print_token(terminal& out, const pb::TokenView& token) {
 int bootstrap(context& call) {
   pb::BootstrapRequest request;
   if (!call.args.operands().empty()) {
-    request.set_bootstrap_secret(std::string(spec::trim(call.out.read(call.args.operand(0)))));
+    const auto text = call.out.read(call.args.operand(0));
+    request.set_bootstrap_secret(std::string(spec::trim(spec::without_bom(text))));
     if (request.bootstrap_secret().empty()) throw failure("The file holds no secret");
   }
   return show(call, call.agent().put("/acl/bootstrap", request), print_token);

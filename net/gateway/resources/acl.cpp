@@ -9,6 +9,7 @@
 #include "spec/acl/policy.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/file.hpp"
+#include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::gateway {
@@ -224,7 +225,7 @@ std::uint64_t reset_index(const context& agent) {
   std::error_code absent;
   if (!std::filesystem::exists(file, absent)) return 0;
   const auto text = require(spec::read_file(file));
-  const auto index = spec::parse_integer<std::uint64_t>(spec::trim(text));
+  const auto index = spec::parse_integer<std::uint64_t>(spec::trim(spec::without_bom(text)));
   if (!index) refuse(fault::invalid, "acl-bootstrap-reset must hold the reset index and no more");
   return *index;
 }

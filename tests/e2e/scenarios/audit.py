@@ -33,6 +33,7 @@ def changes_and_denials(lab: Lab) -> None:
     token = client.put("/v1/acl/token", {"Name": "ann", "Type": "client", "Policies": ["none"]})
     lab.run(job("web", group(task("echo body-canary; exec sleep 600"))), via=client)
     [alloc] = lab.running("web")
+    lab.api.put("/v1/search", {"Prefix": "w", "Context": "jobs"})
     lab.api.put("/v1/var/db", {"Namespace": "team", "Items": {"password": "variable-canary"}})
     same(lab.status("/v1/var/db", token=token["SecretID"]), 403)
     same(lab.status("/v1/job/web", "DELETE", token="guessed-canary"), 403)

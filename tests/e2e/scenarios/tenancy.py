@@ -5,7 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.checks import becomes, has, same
-from harness.jobs import IDLE, block, group, job, port, release, task
+from harness.jobs import IDLE, NO_RETRY, block, group, job, port, release, task
 from harness.lab import Json, Lab, scenario
 
 READ_NODES = block("node", policy="read")
@@ -50,15 +50,17 @@ def namespaces(lab: Lab) -> None:
         same([each["Namespace"] for each in lab.get(f"/v1/{kind}?namespace=*")], ["default", "staging"])
     same(len({each["ID"] for each in lab.get("/v1/scaling/policies?namespace=*")}), 2)
     lab.cli("job", "stop", "-namespace", "*", "web", code=1)
+    has(lab.api.request("GET", "/v1/why?id=web&namespace=*")[2].decode(), "in namespace staging")
     lab.cli("job", "scale", "-detach", "-namespace", "staging", "web", "2")
     becomes(lambda: sorted(env["NOMAD_NAMESPACE"][0] for env in lab.processes("web").values()), ["d", "s", "s"])
 
     # The file's namespace outranks the flag's, and a child is in its parent's.
-    parent = job("once", block("parameterized"), group(task("true")), type="batch", namespace="staging")
+    parent = job("once", block("parameterized"), group(NO_RETRY, task("exit 1")), type="batch", namespace="staging")
     lab.run(parent, "-namespace", "default")
     child = lab.dispatch("once", "-namespace", "staging")
     becomes(lambda: lab.job(child, "?namespace=staging")["Status"], "dead")
     same([each["ID"] for each in lab.get("/v1/jobs")], ["web"])
+    has(json.dumps(lab.get(f"/v1/why?id={child}&namespace=staging")), "alloc logs -namespace=staging")
 
     lab.cli("namespace", "delete", "default", code=1)
     for name in ("once", "web"):
@@ -85,7 +87,8 @@ def namespace_specifications(lab: Lab) -> None:
     has(lab.cli("namespace", "status", "sa"), "DisabledDrivers", "raw_exec", "owner = ops")
     has(lab.run(job("web", group(task()), namespace="safe"), code=1), "raw_exec", "not allowed")
     has(lab.cli("job", "revert", "-detach", "-namespace", "safe", "web", "0", code=1), "not allowed")
-    lab.cli("namespace", "apply", "-json", "-", stdin=lab.cli("namespace", "inspect", "safe").replace("safe", "copy"))
+    copy = lab.cli("namespace", "inspect", "safe").replace("safe", "copy")
+    lab.cli("namespace", "apply", "-json", lab.file(copy, ".json"))
     same(lab.get("/v1/namespace/copy")["Capabilities"], lab.get("/v1/namespace/safe")["Capabilities"])
 
     lab.api.put("/v1/namespace/safe", {"Capabilities": {"EnabledNetworkModes": ["bridge"]}})
@@ -112,7 +115,7 @@ def tokens_policies_and_roles(lab: Lab) -> None:
     lab.up(0, top=block("acl", enabled=True, token_min_expiration_ttl="1s"))
     root = "2b778dd9-f5f1-4f29-b4b4-9a5fa948757a"
     lab.cli("acl", "bootstrap", "-", stdin="hunter2", code=1)
-    has(lab.cli("acl", "bootstrap", "-", stdin=root + "\n"), root, "management")
+    has(lab.cli("acl", "bootstrap", "-", stdin=root + "\r\n"), root, "management")
     lab.token = lab.api.token = root
     again = lab.cli("acl", "bootstrap", code=1)
     has(again, "already done")
