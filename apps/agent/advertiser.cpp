@@ -42,8 +42,12 @@ state::shared<pb::ConsulService> service_for(const pb::AgentConfig& config,
   check.set_name(which.check_name);
   check.set_interval("10s");
   check.set_timeout("5s");
-  if (is_http) {
-    check.set_http(fmt::format("http://{}/v1/agent/health?type={}", checked.text(), which.role));
+  // Consul may have no certificate to show, and the agent's need not name this address.
+  const bool secure = config.tls().http();
+  if (is_http && !(secure && config.tls().verify_https_client())) {
+    check.set_http(fmt::format("{}://{}/v1/agent/health?type={}", secure ? "https" : "http",
+                               checked.text(), which.role));
+    check.set_tls_skip_verify(secure);
   } else {
     check.set_tcp(checked.text());
   }

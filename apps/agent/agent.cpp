@@ -60,8 +60,8 @@ void announce(const pb::AgentConfig& config) {
   spdlog::info("{} is a {}{}{} in region {}, datacenter {}", config.name(), serves ? "server" : "",
                serves && works ? " and " : "", works ? "client" : "", config.region(),
                config.datacenter());
-  spdlog::info("the API is at http://{}, and the data in {}", config.advertise().http(),
-               config.data_dir());
+  spdlog::info("the API is at {}://{}, and the data in {}", config.tls().http() ? "https" : "http",
+               config.advertise().http(), config.data_dir());
 }
 
 // Sets `tasks_remain` unless it has stopped them all, which it tries only if `temporary`.

@@ -18,6 +18,7 @@ struct simulation {
   std::vector<std::string> servers;  // Each "host:port".
   std::string region = "global";
   std::vector<pb::Node> nodes;
+  pb::AgentConfig::Tls tls;
 };
 
 // Joins nodes that speak the real protocol and run nothing.

@@ -15,6 +15,7 @@
 #include "net/gateway/routing.hpp"
 #include "net/gateway/signpost.hpp"
 #include "net/rpc/server_peer.hpp"
+#include "net/tls/credentials.hpp"
 #include "spec/config/endpoint.hpp"
 
 namespace troupe::agent {
@@ -23,6 +24,11 @@ using namespace std::chrono_literals;
 
 result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config, alarm broken) {
   auto made = std::make_unique<instance>();
+  auto credentials = tls::credentials::load(config);
+  if (!credentials) return fail(credentials);
+  made->tls_ = std::move(*credentials);
+  if (config.tls().rpc()) made->transport_.secure(made->tls_);
+
   auto& agent = made->gateway_;
   agent.config = config;
   agent.timers = &made->actors_;
@@ -35,7 +41,9 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
        .port = config.ports().http(),
        .max_connections_per_client = config.limits().http_max_conns_per_client(),
        .allowed_hosts = {config.http_allowed_hosts().begin(), config.http_allowed_hosts().end()},
-       .streams_body = gateway::streams_body});
+       .tls = config.tls().http() ? made->tls_ : nullptr,
+       .streams_body = gateway::streams_body,
+       .handshake_timeout = duration(config.limits().https_handshake_timeout())});
   if (!port) return fail(port);
   made->http_ = std::move(*port);
 
@@ -187,6 +195,10 @@ void instance::reload_vault_token(const pb::AgentConfig& config) {
   if (!vault_ || !leader_) return;
   vault_->token = vault_token(config);
   leader_->send(vault::message(vault::token_changed{}));
+}
+
+result<> instance::reload_tls(const pb::AgentConfig& config) {
+  return tls_ ? tls_->reload(config) : result<>();
 }
 
 void instance::leave(const runtime::reply<void>& done) {

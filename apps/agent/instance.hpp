@@ -33,6 +33,8 @@ class instance {
   ~instance();
 
   void reload_vault_token(const pb::AgentConfig& config);
+  // On an error it keeps the certificates that it has.
+  result<> reload_tls(const pb::AgentConfig& config);
   // Drains the node, if its config says drain_on_shutdown.
   void leave(const runtime::reply<void>& done);
   // Hands leadership over, and with `for_good` leaves the region's servers.
@@ -53,6 +55,7 @@ class instance {
 
   // Each of these may refer to those above it, so they are destroyed from the last to the first.
   std::unique_ptr<gateway::event_log> events_;
+  std::shared_ptr<tls::credentials> tls_;
   std::unique_ptr<http::listener> http_;
   rpc::transport transport_;
   drivers::http::client web_;

@@ -40,6 +40,24 @@ void take_log_settings(const pb::AgentConfig& from, pb::AgentConfig& into) {
   pb::AgentConfig::GetReflection()->SwapFields(&given, &into, fields);
 }
 
+// The files are read again even if their names are the same.
+void reload_tls(const pb::AgentConfig::Tls& wanted, pb::AgentConfig& running, instance& agent) {
+  const auto& used = running.tls();
+  if (!used.http() && !used.rpc()) return;
+  if (wanted.http() != used.http() || wanted.rpc() != used.rpc()) {
+    return spdlog::error(
+        "TLS was not reloaded: only a restart turns tls.http or tls.rpc on or off");
+  }
+  auto next = running;
+  *next.mutable_tls() = wanted;
+  if (const auto taken = agent.reload_tls(next); !taken) {
+    return spdlog::error("TLS was not reloaded, and the old certificates stay in use: {}",
+                         taken.error().message);
+  }
+  running = std::move(next);
+  spdlog::info("reloaded the TLS certificates, for new connections");
+}
+
 }  // namespace
 
 std::vector<std::string> changed_settings(const pb::AgentConfig& before,
@@ -66,6 +84,7 @@ void reload(const spec::agent_sources& sources, pb::AgentConfig& running, instan
     if (!vault.has_token()) running.mutable_vault()->clear_token();
     agent.reload_vault_token(running);
   }
+  reload_tls(loaded->config.tls(), running, agent);
   const auto applied = changed_settings(before, running);
   // Only names, as a value may be a secret.
   for (const auto& name : changed_settings(running, loaded->config)) {

@@ -123,6 +123,7 @@ result<client::settings> client_settings(const pb::AgentConfig& config) {
                           .gc_disk_usage_threshold = client.gc_disk_usage_threshold(),
                           .gc_inode_usage_threshold = client.gc_inode_usage_threshold(),
                           .agent = config};
+  chosen.tls_enabled = config.tls().http();
   if (client.has_drain_on_shutdown())
     chosen.drain_on_shutdown = drain_strategy(client.drain_on_shutdown());
   return chosen;

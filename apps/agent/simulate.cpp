@@ -5,6 +5,7 @@
 #include "apps/agent/logging.hpp"
 #include "apps/agent/process.hpp"
 #include "net/rpc/uplink.hpp"
+#include "net/tls/credentials.hpp"
 
 namespace troupe::agent {
 namespace {
@@ -19,7 +20,13 @@ result<> simulate(simulation wanted) {
     return fail(fault::invalid, "simulated nodes need a server's address");
   prepare_process();
   if (auto logging = configure_logging({}); !logging) return logging;
+  pb::AgentConfig config;
+  config.set_region(wanted.region);
+  *config.mutable_tls() = wanted.tls;
+  const auto credentials = tls::credentials::load(config);
+  if (!credentials) return fail(credentials);
   rpc::transport transport;
+  if (*credentials) transport.secure(*credentials);
   runtime::system timers;
   std::vector<std::shared_ptr<client::simulated_node>> nodes;
   std::vector<std::shared_ptr<rpc::uplink>> links;

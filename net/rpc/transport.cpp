@@ -2,6 +2,7 @@
 // 100 ms after each idle second, which would delay the first message after a quiet spell.
 #include "net/rpc/transport.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/async_generic_service.h>
@@ -19,6 +20,9 @@
 #include <thread>
 #include <unordered_map>
 
+#include "net/rpc/doorman.hpp"
+#include "net/rpc/security.hpp"
+
 namespace troupe::rpc {
 namespace {
 
@@ -27,6 +31,7 @@ constexpr int max_downward_bytes = 1 << 30;
 constexpr std::size_t max_backlog_bytes = std::size_t{256} << 20U;
 constexpr int keepalive_ms = 20'000;
 constexpr int pending_accepts = 16;
+constexpr auto longest_handshake = std::chrono::minutes(2);
 
 constexpr std::array<std::pair<fault, grpc::StatusCode>, 6> status_codes{{
     {fault::invalid, grpc::INVALID_ARGUMENT},
@@ -49,6 +54,13 @@ error to_error(const grpc::Status& status) {
     if (code == status.error_code()) return {kind, status.error_message()};
   }
   return {fault::unavailable, status.error_message()};
+}
+
+// From such as "ipv4:10.0.0.1:4000" and "ipv6:%5B::1%5D:4000".
+std::string address_in(const std::string& peer) {
+  const auto start = peer.find(':') + 1;
+  return absl::StrReplaceAll(peer.substr(start, peer.rfind(':') - start),
+                             {{"%5B", ""}, {"%5D", ""}, {"%25", "%"}});
 }
 
 // Every tag on the queue is one of these, owned by the queue's thread once it comes out.
@@ -107,6 +119,8 @@ class queued_stream : public stream, public std::enable_shared_from_this<queued_
     const std::scoped_lock lock(mutex_);
     hang_up();
   }
+
+  bool is_plain = false;  // Though this agent uses TLS. It is set before listen().
 
  protected:
   enum class phase { unstarted, open, closing, over };
@@ -224,8 +238,11 @@ class dialled_stream final : public queued_stream {
   using opener =
       std::function<std::unique_ptr<grpc::GenericClientAsyncReaderWriter>(grpc::ClientContext*)>;
 
-  dialled_stream(open_streams& registry, opener open)
-      : queued_stream(registry), open_(std::move(open)) {}
+  // Rewords the error of a stream that never reached its server.
+  using post_mortem = std::function<std::string(std::string said)>;
+
+  dialled_stream(open_streams& registry, opener open, post_mortem unreached)
+      : queued_stream(registry), open_(std::move(open)), unreached_(std::move(unreached)) {}
 
   void close(const error& /*why*/) override { abort(); }
   [[nodiscard]] std::string peer_address() const override { return {}; }
@@ -235,6 +252,7 @@ class dialled_stream final : public queued_stream {
     call_ = open_(&context_);
     writing_ = true;  // The headers go first.
     call_->StartCall(after_write([this] {
+      reached_ = true;
       if (listener_.opened) listener_.opened();
     }));
   }
@@ -247,11 +265,17 @@ class dialled_stream final : public queued_stream {
   void read_failed() override {
     const std::scoped_lock lock(mutex_);
     phase_ = phase::over;
-    call_->Finish(&status_,
-                  tag([this, self = shared_from_this()](bool) { conclude(to_error(status_)); }));
+    call_->Finish(&status_, tag([this, self = shared_from_this()](bool) {
+      auto why = to_error(status_);
+      if (!reached_ && status_.error_code() == grpc::UNAVAILABLE)
+        why.message = unreached_(std::move(why.message));
+      conclude(why);
+    }));
   }
 
   opener open_;
+  post_mortem unreached_;
+  bool reached_ = false;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
   grpc::Status status_;
@@ -269,11 +293,12 @@ class accepted_stream final : public queued_stream {
     write_next();
   }
 
-  [[nodiscard]] std::string peer_address() const override { return context.peer(); }
+  [[nodiscard]] std::string peer_address() const override { return address; }
 
   grpc::GenericServerContext context;
   grpc::GenericServerAsyncReaderWriter call{&context};
   std::function<void()> ended;
+  std::string address;
 
  private:
   void start() override {}
@@ -303,8 +328,35 @@ class accepted_stream final : public queued_stream {
 
 class server_channel final : public channel {
  public:
-  server_channel(open_streams& registry, grpc::CompletionQueue& queue, std::string address)
-      : registry_(registry), queue_(queue), address_(std::move(address)) {
+  server_channel(open_streams& registry, grpc::CompletionQueue& queue, std::string address,
+                 const security* secured, const std::string& region)
+      : registry_(registry), queue_(queue), address_(std::move(address)), security_(secured) {
+    if (security_ != nullptr) secure_ = stub_with(security_->for_dialling(region));
+    plain_ = stub_with(grpc::InsecureChannelCredentials());
+  }
+
+  [[nodiscard]] const std::string& address() const override { return address_; }
+
+  // A server in rpc_upgrade_mode tries each way in turn, as its peer may not have TLS yet.
+  std::shared_ptr<stream> dial(std::string_view method) override {
+    const bool has_choice = secure_ && security_->current()->dials_plain_rpc;
+    const bool with_tls = secure_ && !(has_choice && *turn_of_plain_);
+    auto made = std::make_shared<dialled_stream>(
+        registry_,
+        [stub = with_tls ? secure_ : plain_, queue = &queue_, name = std::string(method)](
+            auto* context) { return stub->PrepareCall(context, name, queue); },
+        [with_tls, turn_of_plain = turn_of_plain_](std::string said) {
+          *turn_of_plain = with_tls;
+          return explain_dialling(std::move(said), with_tls);
+        });
+    made->is_plain = secure_ && !with_tls;
+    return made;
+  }
+
+ private:
+  // It connects to nothing until it is used.
+  std::shared_ptr<grpc::GenericStub> stub_with(
+      const std::shared_ptr<grpc::ChannelCredentials>& credentials) const {
     grpc::ChannelArguments arguments;
     // Contact the address that was given and nothing else.
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -319,24 +371,17 @@ class server_channel final : public channel {
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
     arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     arguments.SetMaxReceiveMessageSize(max_downward_bytes);
-    stub_ = std::make_shared<grpc::GenericStub>(grpc::CreateCustomChannel(
-        "dns:///" + address_, grpc::InsecureChannelCredentials(), arguments));
+    return std::make_shared<grpc::GenericStub>(
+        grpc::CreateCustomChannel("dns:///" + address_, credentials, arguments));
   }
 
-  [[nodiscard]] const std::string& address() const override { return address_; }
-
-  std::shared_ptr<stream> dial(std::string_view method) override {
-    return std::make_shared<dialled_stream>(
-        registry_, [stub = stub_, queue = &queue_, name = std::string(method)](auto* context) {
-          return stub->PrepareCall(context, name, queue);
-        });
-  }
-
- private:
   open_streams& registry_;
   grpc::CompletionQueue& queue_;
   std::string address_;
-  std::shared_ptr<grpc::GenericStub> stub_;
+  const security* security_;
+  std::shared_ptr<grpc::GenericStub> secure_;
+  std::shared_ptr<grpc::GenericStub> plain_;
+  std::shared_ptr<std::atomic<bool>> turn_of_plain_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace
@@ -348,6 +393,8 @@ struct transport::core {
   std::unique_ptr<grpc::Server> server;
   open_streams streams;
   std::thread thread;
+  std::unique_ptr<security> secured;  // Null without TLS, as is the doorman.
+  std::unique_ptr<doorman> door;
 
   acceptor accept;
   std::size_t max_connections_per_client = 0;
@@ -376,18 +423,67 @@ struct transport::core {
 
   void admit(const std::shared_ptr<accepted_stream>& fresh) {
     const auto peer = fresh->context.peer();
-    const auto client = peer.substr(0, peer.rfind(':'));
+    const auto client = fresh->address = address_in(peer);
     const bool connected_before = clients[client][peer]++ > 0;
     fresh->ended = [this, client, peer] {
       if (--clients[client][peer] == 0) clients[client].erase(peer);
       if (clients[client].empty()) clients.erase(client);
     };
-    if (connected_before || max_connections_per_client == 0 ||
-        clients[client].size() <= max_connections_per_client) {
-      return accept(fresh->context.method(), fresh);
+    auto welcome = check_certificate(*fresh);
+    if (!connected_before && max_connections_per_client > 0 &&
+        clients[client].size() > max_connections_per_client) {
+      welcome =
+          fail(fault::overloaded, "too many connections: see limits.rpc_max_conns_per_client");
     }
+    if (welcome) return accept(fresh->context.method(), fresh);
     fresh->listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
-    fresh->close({fault::overloaded, "too many connections: see limits.rpc_max_conns_per_client"});
+    fresh->close(welcome.error());
+  }
+
+  result<> check_certificate(accepted_stream& fresh) const {
+    if (!secured) return {};
+    const auto caller = fresh.context.auth_context();
+    fresh.is_plain = security::is_plain(caller.get());
+    auto suits = secured->admit(caller.get(), fresh.context.method());
+    if (!suits) tls::note_refusal("RPC", fresh.address, suits.error().message);
+    return suits;
+  }
+
+  result<int> open_doors(const server_options& chosen) {
+    using entrance = std::shared_ptr<grpc::experimental::ExternalConnectionAcceptor>;
+    const auto entrance_with = [&](auto credentials) -> entrance {
+      return builder->experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
+    };
+    door = doorman::hire(
+        chosen.handshake_timeout > duration() ? chosen.handshake_timeout : longest_handshake,
+        [this, secure = entrance_with(secured->for_serving()),
+         plain = entrance_with(grpc::InsecureServerCredentials())](greeting kind, int descriptor,
+                                                                   const std::string& address) {
+          const bool is_plain = kind == greeting::plain_text;
+          if (is_plain ? !secured->current()->accepts_plain_rpc : kind != greeting::tls13) {
+            tls::note_refusal("RPC", address,
+                              is_plain ? "it speaks plain text, not TLS" : "it lacks TLS 1.3");
+            return false;
+          }
+          grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters taken;
+          taken.fd = descriptor;
+          (is_plain ? plain : secure)->HandleNewConnection(&taken);
+          return true;
+        });
+    if (!chosen.second_address.empty()) {
+      if (auto second = door->open(chosen.second_address); !second) return second;
+    }
+    return door->open(chosen.address);
+  }
+
+  void abort_where(const std::function<bool(const queued_stream&)>& unwanted) {
+    std::unique_lock lock(streams.mutex);
+    const auto open = streams.all;
+    lock.unlock();
+    for (const auto& [key, each] : open) {
+      if (unwanted(*each)) each->abort();
+    }
   }
 };
 
@@ -398,6 +494,13 @@ transport::transport() {
 }
 
 transport::~transport() { stop(); }
+
+void transport::secure(std::shared_ptr<tls::credentials> own) {
+  core_->secured = std::make_unique<security>(std::move(own), [this] {
+    if (core_->secured->current()->accepts_plain_rpc) return;
+    core_->abort_where([](const queued_stream& each) { return each.is_plain; });
+  });
+}
 
 result<int> transport::listen(const server_options& chosen, acceptor accept) {
   core_->accept = std::move(accept);
@@ -416,34 +519,41 @@ result<int> transport::listen(const server_options& chosen, acceptor accept) {
   builder.SetMaxReceiveMessageSize(max_upward_bytes);
   builder.RegisterAsyncGenericService(&core_->service);
   int port = 0;
-  builder.AddListeningPort(chosen.address, grpc::InsecureServerCredentials(), &port);
-  if (!chosen.second_address.empty())
-    builder.AddListeningPort(chosen.second_address, grpc::InsecureServerCredentials());
+  if (core_->secured) {
+    auto opened = core_->open_doors(chosen);
+    if (!opened) return opened;
+    port = *opened;
+  } else {
+    builder.AddListeningPort(chosen.address, grpc::InsecureServerCredentials(), &port);
+    if (!chosen.second_address.empty())
+      builder.AddListeningPort(chosen.second_address, grpc::InsecureServerCredentials());
+  }
   core_->server = builder.BuildAndStart();
   if (!core_->server) {
     return fail(
         fault::invalid,
-        "cannot listen for RPC on {}: the port is in use, or the address is not this machine's",
-        chosen.address);
+        "cannot listen for RPC on {}{}{}: a port is in use, or the address is not this machine's",
+        chosen.address, chosen.second_address.empty() ? "" : " and ", chosen.second_address);
   }
   for (int i = 0; i < pending_accepts; ++i) core_->await_call();
+  if (core_->door) core_->door->start();
   return port;
 }
 
-std::shared_ptr<channel> transport::connect(const std::string& address,
-                                            const std::string& /*region*/) {
-  return std::make_shared<server_channel>(core_->streams, *core_->queue, address);
+std::shared_ptr<channel> transport::connect(const std::string& address, const std::string& region) {
+  return std::make_shared<server_channel>(core_->streams, *core_->queue, address,
+                                          core_->secured.get(), region);
 }
 
 void transport::stop() {
   if (!core_->thread.joinable()) return;
   auto& streams = core_->streams;
+  core_->door.reset();
   {
     std::unique_lock lock(streams.mutex);
     streams.stopping = true;
-    const auto open = streams.all;
     lock.unlock();
-    for (const auto& [key, each] : open) each->abort();
+    core_->abort_where([](const queued_stream&) { return true; });
     lock.lock();
     streams.emptied.wait(lock, [&] { return streams.all.empty(); });
   }

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr auto expiry_notice = std::chrono::days(30);
 constexpr auto quiet_period = 1min;
-constexpr std::size_t reasons_per_period = 10;
+constexpr std::size_t reasons_per_period = 20;
 
 // What would keep the other agents from accepting this one.
 result<> check_for_rpc(const material& made, const pb::AgentConfig& config) {

@@ -154,6 +154,7 @@ void check_plugin(const pb::AgentConfig::Plugin& plugin, findings& found) {
 void check_config(const pb::AgentConfig& config, findings& found) {
   check_numbers(config, found);
   check_consul(config, found);
+  check_tls(config, found);
   found.require(config.server().enabled() || config.client().enabled() || config.gateway_only(),
                 "an agent needs a role: enable server or client, or use -dev");
   found.require(!config.gateway_only() || !config.client().servers().empty() ||

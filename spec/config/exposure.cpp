@@ -53,7 +53,7 @@ void check_exposure(const pb::AgentConfig& written, findings& found) {
   if ((is_elsewhere(http) || rpc_is_open) && !is_decided) {
     found.error(
         "this agent would listen on {} without ACLs and mutual TLS, so anyone who can reach it "
-        "could run commands on its cluster. Turn both on, once Troupe supports them, or accept an "
+        "could run commands on its cluster. Turn both on, or accept an "
         "open cluster by adding:\n"
         "  acl {{ enabled = false }}\n"
         "  tls {{ rpc = false }}",

@@ -24,6 +24,7 @@ void check_config(const pb::AgentConfig& config, findings& found);
 void check_consul(const pb::AgentConfig& config, findings& found);
 // Tokens' lifetimes, replication, and the `audit` block.
 void check_access(const pb::AgentConfig& config, findings& found);
+void check_tls(const pb::AgentConfig& config, findings& found);
 // The keyring's settings, and the `vault` block.
 void check_secrets(const pb::AgentConfig& config, findings& found);
 

@@ -187,6 +187,14 @@ int simulate(context& call, const daemons& start) {
   }
   agent::simulation wanted{.servers = comma_separated(args.text("servers", "127.0.0.1:4647")),
                            .region = args.text("region", "global")};
+  if (args.given("ca-cert") || args.given("client-cert") || args.given("client-key")) {
+    if (!args.given("ca-cert") || !args.given("client-cert") || !args.given("client-key"))
+      throw misuse("Give all of -ca-cert, -client-cert and -client-key, or none");
+    wanted.tls.set_rpc(true);
+    wanted.tls.set_ca_file(args.text("ca-cert"));
+    wanted.tls.set_cert_file(args.text("client-cert"));
+    wanted.tls.set_key_file(args.text("client-key"));
+  }
   for (int number = 0; number < args.count("count"); ++number) {
     wanted.nodes.push_back(plain_node(number));
   }
@@ -233,6 +241,9 @@ commands agent_commands(const daemons& start) {
                  {"nodes", "path",
                   "A JSON array of nodes, shaped as `node status -json` shows one."},
                  {"count", "n", "Make this many nodes, each with 8 cores and 32 GiB."},
+                 {"ca-cert", "path", "The CA of servers that use TLS."},
+                 {"client-cert", "path", "A client agent's certificate, for such servers."},
+                 {"client-key", "path", "That certificate's key."},
                  {"region", "name", "The servers' region; global by default.", "NOMAD_REGION"}},
        .run = [&start](context& call) { return simulate(call, start); },
        .general_flags = false},

@@ -98,12 +98,10 @@ BOOST_AUTO_TEST_CASE(mistakes_get_advice_and_nomads_exit_codes) {
 }
 
 BOOST_AUTO_TEST_CASE(what_cannot_be_honoured_is_refused_by_name) {
-  for (const std::string flag : {"-ca-cert=ca.pem", "-tls-skip-verify"}) {
-    BOOST_TEST(type({"node", "status", flag}) == 1);
-    check_has(err, flag.substr(0, flag.find('=')) + " is not supported");
-  }
-  BOOST_TEST(type({"status", "-address=https://127.0.0.1:1"}) == 1);
-  check_has(err, "TLS");
+  BOOST_TEST(type({"node", "status", "-http-auth=a:b"}) == 1);
+  check_has(err, "-http-auth is not supported");
+  BOOST_TEST(type({"status", "-address=https://127.0.0.1:0", "-ca-cert=/no/such.pem"}) == 1);
+  check_has(err, "/no/such.pem");
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_agent_is_explained) {

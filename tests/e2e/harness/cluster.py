@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from typing import Any
 from harness import cgroups
 from harness.checks import ApiError, lines, until
 from harness.machines import Machine
+from harness.tls import Authority
 
 _AGENT = """
 name       = "{name}"
@@ -80,6 +82,7 @@ class Agent:
         self.host = machine.ip if machine else "127.0.0.1"
         self.address = f"http://{self.host}:{port}"
         self.rpc, self.serf = f"{self.host}:{port + 1}", f"{self.host}:{port + 2}"
+        self.tls: ssl.SSLContext | None = None
         self.role = "gateway" if self.name.startswith("gateway") else "agent"
         self.region = "global"
         self.token = ""  # Sent with each request that brings none of its own.
@@ -112,10 +115,15 @@ class Agent:
         self.process.send_signal(how)
         self.process.wait(timeout=60)
 
+    def connect(self, seconds: float = 30) -> http.client.HTTPConnection:
+        if self.tls:
+            return http.client.HTTPSConnection(self.host, self.port, timeout=seconds, context=self.tls)
+        return http.client.HTTPConnection(self.host, self.port, timeout=seconds)
+
     def request(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, seconds: float = 30
     ) -> tuple[int, http.client.HTTPMessage, bytes]:
-        connection = http.client.HTTPConnection(self.host, self.port, timeout=seconds)
+        connection = self.connect(seconds)
         try:
             data = body if body is None or isinstance(body, bytes) else json.dumps(body)
             own = {"X-Nomad-Token": self.token} if self.token else {}
@@ -151,6 +159,7 @@ class Cluster:
         self.agents: list[Agent] = []
         self.servers: list[Agent] = []
         self.token = ""  # For the agents that are added from now on.
+        self.authority: Authority | None = None  # If set, the agents that are added use TLS.
         self.vacant: list[Machine] = []  # Each agent that is added takes one, while there are any.
         self.helpers: list[Callable[[], None]] = []  # Each ends a process that has to tidy up first.
 
@@ -189,7 +198,11 @@ class Cluster:
             rpc=port + 1,
             serf=port + 2,
         )
+        if self.authority:
+            common += self.authority.block("server" if role == "server" else "client", region)
         agent = Agent(self.binary, folder, port, common + config, machine)
+        if self.authority:
+            agent.tls, agent.address = self.authority.context(), agent.address.replace("http", "https")
         agent.region, agent.token = region, self.token
         self.agents.append(agent)
         return agent

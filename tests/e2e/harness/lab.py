@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from harness.checks import becomes
 from harness.cluster import Agent, Cluster
+from harness.tls import Authority
 
 Json = dict[str, Any]
 
@@ -47,6 +48,11 @@ class Lab(Cluster):
             agent.token = self.token
         return [self.add_client(top=top) for _ in range(clients)]
 
+    def up_with_tls(self, clients: int = 1, *, servers: int = 1, top: str = "") -> list[Agent]:
+        """The same with mutual TLS and HTTPS. The CLI then shows a certificate."""
+        self.authority = Authority(self.cli_binary, self.folder / "tls")
+        return self.up(clients, servers=servers, top=top)
+
     def verify(self) -> None:
         """Checks every invariant, if the scenario has left a server running."""
         for server in self.servers:
@@ -61,6 +67,7 @@ class Lab(Cluster):
     def spawn(self, *words: str, via: Agent | None = None, token: str | None = None) -> subprocess.Popen[str]:
         env = {
             **os.environ,
+            **(self.authority.variables() if self.authority else {}),
             "NOMAD_ADDR": (via or self.api).address,
             "NOMAD_TOKEN": self.token if token is None else token,
         }

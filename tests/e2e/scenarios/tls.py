@@ -1,0 +1,259 @@
+"""Clusters with TLS. The CLI under test makes their certificates, and talks to them."""
+
+import json
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+from harness.checks import becomes, has, same, throughout, until
+from harness.cluster import Agent
+from harness.jobs import IDLE, group, job, task
+from harness.lab import Lab, scenario
+from harness.tls import Authority
+
+
+def log_of(agent: Agent) -> str:
+    return (agent.folder / "agent.log").read_text()
+
+
+def hang_up(agent: Agent, awaited: str, old: str = "", new: str = "") -> None:
+    """Replaces some of the agent's config, sends SIGHUP, and waits for words in its log."""
+    config, start = agent.folder / "agent.hcl", len(log_of(agent))
+    config.write_text(config.read_text().replace('"WARN"', '"INFO"').replace(old, new))
+    agent.process.send_signal(signal.SIGHUP)
+    becomes(lambda: awaited in log_of(agent)[start:], True)
+
+
+def node_events(lab: Lab, client: Agent) -> list[str]:
+    return [event["Message"] for event in lab.get(f"/v1/node/{lab.node(client)['ID']}")["Events"]]
+
+
+@scenario
+def three_servers_and_a_client(lab: Lab) -> None:
+    """Jobs, logs, exec and streams work through any agent, and after the leader is lost."""
+    [client] = lab.up_with_tls(servers=3)
+    lab.run(job("web", group(task(f"echo hello; {IDLE}"))), via=client)
+    [alloc] = lab.running("web")
+    same(lab.get(f"/v1/node/{alloc['NodeID']}")["TLSEnabled"], True)
+    text = "a line of text\n" * 100_000
+    for via in (lab.servers[2], client):
+        becomes(lambda via=via: lab.cli("alloc", "logs", alloc["ID"], via=via), "hello\n")
+        assert lab.cli("alloc", "exec", "-t=false", alloc["ID"], "cat", stdin=text, via=via) == text
+
+    stream = client.connect()
+    stream.request("GET", "/v1/event/stream?topic=Job:other")
+    reply = stream.getresponse()
+    lab.run(job("other", group(task())))
+    until(lambda: b"JobRegistered" in reply.readline(), "event")
+    stream.close()
+
+    lab.leader().stop()
+    lab.api = lab.leader()
+    until(lambda: client.put("/v1/var/a", {"Items": {"b": "c"}}), "write through the client")
+
+
+@scenario
+def another_region(lab: Lab) -> None:
+    """Regions join and forward to each other, each with certificates of its own names."""
+    lab.up_with_tls(0)
+    [far] = lab.add_servers(1, region="europe")
+    lab.cli("server", "join", far.serf)
+    becomes(lambda: lab.get("/v1/regions"), ["europe", "global"])
+    until(lambda: lab.api.put("/v1/var/a?region=europe", {"Items": {"b": "c"}}), "write to europe")
+    same((far.get("/v1/var/a")["Items"], lab.status("/v1/var/a")), ({"b": "c"}, 404))
+
+
+@scenario
+def cli_flags(lab: Lab) -> None:
+    """The CLI checks the agent's certificate and the agent checks the CLI's."""
+    lab.up_with_tls(0)
+    ours, other = lab.authority, Authority(lab.cli_binary, lab.folder / "other")
+    assert ours
+    lab.authority = None  # So that no variable is set.
+    cert, key = ours.pair("cli")
+    shown, trusting = [f"-client-cert={cert}", f"-client-key={key}"], f"-ca-cert={ours.ca}"
+    folder = lab.out / "authorities"
+    folder.mkdir()
+    (folder / "any name").write_bytes(ours.ca.read_bytes().replace(b"\n", b"\r\n"))
+    for good in (
+        [trusting],
+        [f"-ca-path={folder}"],
+        ["-tls-skip-verify"],
+        [trusting, "-tls-server-name=server.global.nomad"],
+    ):
+        lab.cli("node", "status", *shown, *good)
+
+    cert, key = other.pair("cli")
+    for bad, ours_says, nomads_says in (
+        ([*shown, f"-ca-cert={other.ca}"], "unknown CA", "unknown authority"),
+        ([*shown, trusting, "-tls-server-name=client.global.nomad"], "-tls-server-name", "not client.global"),
+        ([trusting], "-client-cert", "certificate required"),
+        ([trusting, f"-client-cert={cert}", f"-client-key={key}"], "-client-cert", "tls: "),
+        ([trusting, shown[0], f"-client-key={key}"], "does not match", "does not match"),
+        ([f"-address=http://127.0.0.1:{lab.api.port}"], "https://", "https://"),
+    ):
+        has(lab.cli("node", "status", *bad, code=1), ours_says if lab.cli_binary == lab.binary else nomads_says)
+    has(log_of(lab.api), "refused HTTPS from 127.0.0.1", "no certificate", "unknown CA", "plain text")
+
+
+# Debian's Python has gRPC. It prints the status of a call to each service: one that is let in
+# finds no such method.
+CALLER = """
+import json, os, pathlib, queue, sys, grpc
+address, *files = sys.argv[1:]
+if files:
+    keys = grpc.ssl_channel_credentials(*(pathlib.Path(file).read_bytes() for file in files))
+    channel = grpc.secure_channel(address, keys, [("grpc.enable_http_proxy", 0)])
+else:
+    channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+calls = [channel.stream_stream(f"/troupe.{name}/Nothing") for name in ("Server", "Federation", "Region")]
+print(json.dumps([call(iter(queue.Queue().get, None), timeout=20).code().name for call in calls]))
+sys.stdout.flush()
+os._exit(0)
+"""
+IN, DENIED, CUT_OFF = "NOT_FOUND", "PERMISSION_DENIED", "UNAVAILABLE"
+
+
+def calls(address: str, trusted: Authority | None = None, pair: tuple[str, ...] = ()) -> list[str]:
+    files = [str(trusted.ca), *reversed(pair)] if trusted else []
+    said = subprocess.run(["/usr/bin/python3", "-c", CALLER, address, *files], check=True, capture_output=True)
+    return list(json.loads(said.stdout))
+
+
+@scenario
+def a_certificate_keeps_to_its_role(lab: Lab) -> None:
+    """With no verify_server_hostname, on both ports. Each refusal is logged once."""
+    lab.up_with_tls(0)
+    ours, other = lab.authority, Authority(lab.cli_binary, lab.folder / "other")
+    assert ours
+    for address in (lab.api.rpc, lab.api.serf):
+        same(calls(address, ours, ours.pair("server")), [IN, IN, IN])
+        same(calls(address, ours, ours.pair("server", "europe")), [IN, IN, DENIED])
+        same(calls(address, ours, ours.pair("client")), [IN, DENIED, DENIED])
+        same(calls(address, ours, ours.pair("client", "europe")), [DENIED] * 3)
+        same(calls(address, ours, ours.pair("cli")), [DENIED] * 3)
+        same(calls(address, ours, other.pair("server")), [CUT_OFF] * 3)
+        same(calls(address, ours), [CUT_OFF] * 3)
+        same(calls(address), [CUT_OFF] * 3)
+    same([log_of(lab.api).count(words) for words in ("unknown CA", "plain text")], [1, 1])
+
+
+@scenario
+def an_agent_says_why_it_cannot_join(lab: Lab) -> None:
+    lab.up_with_tls(0)
+    ours, other = lab.authority, Authority(lab.cli_binary, lab.folder / "other")
+    assert ours
+    lab.authority = None
+    both = lab.out / "both.pem"
+    both.write_text(ours.ca.read_text() + other.ca.read_text())
+    plain = lab.start_server(1, region="plain")
+    posing = lab.start_server(1, region="posing", top=ours.block("client", http=False, verify_server_hostname=False))
+    for server, config, cause in (
+        (lab.api, "", "if it requires TLS"),
+        (lab.api, other.block("client", http=False), "unknown CA"),
+        (lab.api, other.block("client", http=False, ca_file=str(both)), "its log says why"),
+        (plain, ours.block("client", http=False), "plain text"),
+        (posing, ours.block("client", http=False), "wrong name: it needs server.global.nomad"),
+    ):
+        gateway = lab.add_gateway([server], config)
+        becomes(lambda agent=gateway, words=cause: words in agent.request("GET", "/v1/jobs")[2].decode(), True)
+        gateway.stop()
+
+
+@scenario
+def sighup_rotates_the_authority(lab: Lab) -> None:
+    """Every agent moves to a new CA under load. Bad files change nothing."""
+    [client] = lab.up_with_tls()
+    old, new = lab.authority, Authority(lab.cli_binary, lab.folder / "new")
+    assert old
+    roles = {lab.api: "server", client: "client"}
+    history = node_events(lab, client)
+    kept = client.connect()
+    kept.connect()
+    first_ca = old.ca.read_text()
+    for agent in roles:
+        assert agent.tls
+        agent.tls.load_verify_locations(new.ca)
+
+    with throughout(lambda: client.get("/v1/jobs")):
+        cert, key = old.pair("server")
+        hang_up(lab.api, "does not match", key, new.pair("server")[1])
+        hang_up(lab.api, "unknown CA", cert, new.pair("server")[0])
+        hang_up(lab.api, "only a restart turns", "rpc = true", "rpc = false")
+        old.ca.write_text(first_ca + new.ca.read_text())
+        hang_up(lab.api, "reloaded the TLS certificates", "rpc = false", "rpc = true")
+        for before, after in zip(old.pair("client"), new.pair("client"), strict=True):
+            Path(before).write_text(Path(after).read_text())
+        hang_up(client, "reloaded the TLS certificates")
+
+    old.ca.write_text(new.ca.read_text())
+    for agent in roles:
+        hang_up(agent, "reloaded the TLS certificates")
+        agent.tls = new.context()
+    lab.authority = new
+    kept.request("GET", "/v1/jobs")
+    same((kept.getresponse().status, node_events(lab, client)), (200, history))
+    becomes(lambda: calls(lab.api.rpc, new, new.pair("client"))[0], IN)
+    same(calls(lab.api.rpc, new, old.pair("cli"))[0], CUT_OFF)
+
+    # The client dials again, and must show its new certificate.
+    lab.api.stop()
+    lab.api.start()
+    until(lambda: client.get("/v1/nodes"), "answer through the client")
+
+
+@scenario
+def turned_on_one_agent_at_a_time(lab: Lab) -> None:
+    """Under rpc_upgrade_mode, a server with TLS works with those that lack it."""
+    [client] = lab.up(servers=3)
+    ours = Authority(lab.cli_binary, lab.folder / "tls")
+
+    def restart_with(agent: Agent, config: str) -> None:
+        agent.stop(signal.SIGTERM)
+        with open(agent.folder / "agent.hcl", "a") as file:
+            file.write(config)
+        agent.start()
+        path = f"/v1/var/{agent.name}"
+        until(lambda: client.put(path, {"Items": {"a": "b"}}), "write")
+        until(lambda: agent.get(f"{path}?stale"), f"copy on {agent.name}")
+
+    for server in lab.servers:
+        restart_with(server, ours.block("server", http=False, rpc_upgrade_mode=True))
+    for server in lab.servers:
+        hang_up(server, "applied", "rpc_upgrade_mode = true", "")
+    becomes(lambda: "requires TLS" in client.request("GET", "/v1/jobs")[2].decode(), True)
+    restart_with(client, ours.block("client", http=False))
+
+
+@scenario
+def files_that_the_commands_make(lab: Lab) -> None:
+    """Troupe's files are read by the CLI under test, and are never overwritten."""
+    ours = Authority(lab.binary, lab.folder / "tls")
+    lab.up(0)
+    ours.run("cert", "create", "-server", "-region=eu", "-additional-dnsname=a.example", "-additional-ipaddress=::1")
+    cert, key = ours.pair("server", "eu")
+    has(lab.cli("tls", "cert", "info", cert), "CN=server.eu.nomad", "localhost a.example]", "[127.0.0.1 ::1]")
+    same(stat.S_IMODE(Path(key).stat().st_mode), 0o600)
+
+    def refusal(*words: str) -> str:
+        done = subprocess.run([lab.binary, "tls", *words], cwd=ours.folder, capture_output=True, text=True, check=False)
+        same(done.returncode, 1)
+        return done.stderr
+
+    Path(cert).unlink()
+    has(refusal("cert", "create", "-server", "-region=eu"), "already exists")
+    assert not Path(cert).exists()
+    has(refusal("ca", "create"), "already exists")
+    has(refusal("cert", "create", "-client", "-additional-dnsname=a,DNS:server.global.nomad"), "not a DNS name")
+    ours.run("ca", "create", "-domain=shop", "-name-constraint")
+    has(lab.cli("tls", "ca", "info", f"{ours.folder}/shop-agent-ca.pem"), "[shop nomad localhost]")
+    has(refusal("cert", "create", "-cli", "-domain=shop", "-additional-dnsname=a.example"), "permitted subtree")
+
+    lab.authority = ours
+    [lab.api] = lab.add_servers(1, region="far")
+    cert, key = ours.pair("client", "far")
+    flags = [f"-servers={lab.api.rpc}", f"-ca-cert={ours.ca}", f"-client-cert={cert}", f"-client-key={key}"]
+    nodes = subprocess.Popen([lab.binary, "node", "simulate", "-count=3", "-region=far", *flags])
+    lab.helpers.append(nodes.kill)
+    becomes(lambda: lab.cli("node", "status").count("ready"), 3)
