@@ -6,7 +6,7 @@ build_packages=(
   g++ cmake ninja-build pkgconf ccache mold tzdata
   protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libgrpc++-dev libabsl-dev libc-ares-dev
   libboost1.81-dev libboost-program-options1.81-dev libboost-test1.81-dev libboost-url1.81-dev
-  libarchive-dev libcaf-dev libexpected-dev liblmdb-dev libre2-dev libspdlog-dev
+  libarchive-dev libcaf-dev libexpected-dev libjemalloc-dev liblmdb-dev libre2-dev libspdlog-dev
   libcrypt-dev libcurl4-openssl-dev libncurses-dev libssl-dev libyaml-dev rapidjson-dev zlib1g-dev
 )
 

@@ -6,7 +6,7 @@ target_link_libraries(troupe_cli PUBLIC troupe_exec_schema troupe_wire)
 set_source_files_properties(cli/commands/agent.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 
-add_executable(troupe main.cpp)
-target_link_libraries(troupe PRIVATE troupe_cli troupe_agent)
+add_executable(troupe main.cpp allocator.cpp)
+target_link_libraries(troupe PRIVATE deps::jemalloc troupe_cli troupe_agent)
 add_dependencies(troupe troupe-fetch)
 target_precompile_headers(troupe REUSE_FROM troupe_headers)

@@ -32,6 +32,7 @@ troupe_dependency(re2 STATIC re2)
 troupe_dependency(crypto SHARED ssl crypto)
 troupe_dependency(grpc STATIC grpc++ grpc gpr upb address_sorting SHARED cares
                   NEEDS deps::protobuf deps::re2 deps::absl deps::crypto)
+troupe_dependency(jemalloc STATIC jemalloc_pic)
 troupe_dependency(lmdb SHARED lmdb)
 troupe_dependency(ncurses STATIC ncursesw tinfo)
 troupe_dependency(caf SHARED caf_core)

@@ -38,9 +38,9 @@ void supervisor::visit(const std::function<void(const actor_status&)>& see) cons
     std::size_t done = 0;
   };
   std::vector<pass> earlier;
-  const auto was_seen = [&](const std::string& key) {
+  const auto was_seen = [&](std::string_view key) {
     return std::ranges::any_of(earlier, [&](const pass& old) {
-      return std::hash<std::string>()(key) % old.buckets < old.done;
+      return std::hash<std::string_view>()(key) % old.buckets < old.done;
     });
   };
   pass present;

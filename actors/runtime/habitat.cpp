@@ -62,7 +62,7 @@ void habitat::consumed(const standing& shown) {
   finish(shown);
   // Only this actor writes it.
   own_->consumed.store(own_->consumed.load() + 1, std::memory_order_release);
-  if (retiring_) parent_->retire(own_);
+  retiring_ ? parent_->retire(own_) : parent_->rest(*own_);
 }
 
 void habitat::fail(const std::exception_ptr& thrown) {

@@ -28,17 +28,25 @@ namespace troupe::runtime {
 template <class Message>
 using handle = caf::typed_actor<caf::reacts_to<envelope<Message>>, caf::reacts_to<tick>>;
 
+// All of an actor but its mailbox.
+template <class Message>
+struct body {
+  body(std::shared_ptr<supervisor> parent, std::shared_ptr<life> own)
+      : home(std::move(parent), std::move(own)) {}
+
+  habitat home;
+  std::unique_ptr<shell<Message>> mind;
+};
+
 template <class Message>
 class actor final : public handle<Message>::base {
  public:
-  actor(caf::actor_config& config, std::shared_ptr<supervisor> parent, std::shared_ptr<life> own,
+  actor(caf::actor_config& config, std::shared_ptr<body<Message>> own,
         std::shared_ptr<const shell_factory<Message>> make)
-      : handle<Message>::base(config),
-        habitat_(std::move(parent), std::move(own)),
-        make_(std::move(make)) {
+      : handle<Message>::base(config), own_(std::move(own)), make_(std::move(make)) {
     this->set_exception_handler([this](std::exception_ptr& thrown) -> caf::error {
-      shell_ = nullptr;
-      habitat_.fail(thrown);
+      own_->mind = nullptr;
+      own_->home.fail(thrown);
       return caf::exit_reason::unhandled_exception;
     });
   }
@@ -46,31 +54,34 @@ class actor final : public handle<Message>::base {
   typename handle<Message>::behavior_type make_behavior() override {
     return {
         [this](envelope<Message>& message) {
-          if (!habitat_.take(label_of(message.content), message.mark)) return;
-          ensure_started();
-          habitat_.stay();
-          shell_->receive(habitat_, message.content);
-          habitat_.consumed(shell_->glance());
+          auto& home = own_->home;
+          if (!home.take(label_of(message.content), message.mark)) return;
+          auto& mind = started();
+          home.stay();
+          mind.receive(home, message.content);
+          home.consumed(mind.glance());
         },
         [this](tick due) {
-          if (!habitat_.take(due)) return;
-          ensure_started();
-          if (habitat_.expire(due)) shell_->timer_fired(habitat_);
-          habitat_.consumed(shell_->glance());
+          auto& home = own_->home;
+          if (!home.take(due)) return;
+          auto& mind = started();
+          if (home.expire(due)) mind.timer_fired(home);
+          home.consumed(mind.glance());
         },
     };
   }
 
  private:
-  void ensure_started() {
-    if (shell_) return;
-    shell_ = (*make_)();
-    shell_->start(habitat_);
+  shell<Message>& started() {
+    if (!own_->mind) {
+      own_->mind = (*make_)();
+      own_->mind->start(own_->home);
+    }
+    return *own_->mind;
   }
 
-  habitat habitat_;
+  std::shared_ptr<body<Message>> own_;
   std::shared_ptr<const shell_factory<Message>> make_;
-  std::unique_ptr<shell<Message>> shell_;
 };
 
 template <class Message>
@@ -104,15 +115,18 @@ class typed_directory final : public directory<Message> {
 // must be shared with them, or outlive the system.
 template <class Message>
 std::shared_ptr<directory<Message>> supervise(system& actors, supervision policy,
-                                              shell_factory<Message> make) {
+                                              shell_factory<Message> make,
+                                              when_idle habit = when_idle::wait) {
   auto spawn = [&actors, make = std::make_shared<const shell_factory<Message>>(std::move(make))](
-                   std::shared_ptr<supervisor> parent, std::shared_ptr<life> own) {
+                   supervisor& parent, const std::shared_ptr<life>& own,
+                   std::shared_ptr<void>& kept) {
+    if (!kept) kept = std::make_shared<body<Message>>(parent.shared_from_this(), own);
     return caf::actor_cast<caf::strong_actor_ptr>(
-        actors.actors().spawn<actor<Message>, caf::lazy_init>(std::move(parent), std::move(own),
-                                                              make));
+        actors.actors().spawn<actor<Message>, caf::lazy_init>(
+            std::static_pointer_cast<body<Message>>(kept), make));
   };
   return std::make_shared<typed_directory<Message>>(
-      std::make_shared<supervisor>(actors, std::move(policy), std::move(spawn)));
+      std::make_shared<supervisor>(actors, std::move(policy), std::move(spawn), habit));
 }
 
 }  // namespace troupe::runtime

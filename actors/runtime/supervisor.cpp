@@ -25,14 +25,16 @@ void post(const caf::strong_actor_ptr& handle, caf::message message) {
 
 }  // namespace
 
-supervisor::supervisor(system& actors, supervision policy, spawner spawn)
+supervisor::supervisor(system& actors, supervision policy, spawner spawn, when_idle habit)
     : actors_(actors),
       kind_(policy.kind),
+      habit_(habit),
       hooks_(std::make_shared<hooks>(hooks{std::move(policy), std::move(spawn)})) {}
 
 void supervisor::launch(std::shared_ptr<life> fresh, child& entry) {
   entry.current = std::move(fresh);
-  entry.handle = hooks_->spawn(shared_from_this(), entry.current);
+  entry.current->place = &entry;
+  entry.handle = hooks_->spawn(*this, entry.current, entry.body);
   entry.routed = 0;
 }
 
@@ -43,6 +45,7 @@ void supervisor::route(std::unique_lock<std::mutex>& lock, child& entry, caf::me
   if (++entry.routed - entry.current->consumed == actor_status::crowd) {
     crowded_[entry.current->key] = actors_.now();
   }
+  if (!entry.handle) entry.handle = hooks_->spawn(*this, entry.current, entry.body);
   const auto handle = entry.handle;
   lock.unlock();
   post(handle, std::move(message));
@@ -52,9 +55,13 @@ void supervisor::route(std::unique_lock<std::mutex>& lock, child& entry, caf::me
 void supervisor::send(const std::string& key, caf::message message) {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
-  const auto [found, added] = children_.try_emplace(key);
+  auto found = children_.find(key);
+  if (found == children_.end()) {
+    const auto fresh = std::make_shared<life>(key, actors_.rough_now());
+    found = children_.try_emplace(fresh->key).first;
+    launch(fresh, found->second);
+  }
   auto& entry = found->second;
-  if (added) launch(std::make_shared<life>(key, actors_.rough_now()), entry);
   if (entry.current) return route(lock, entry, std::move(message));
   if (entry.history->quarantined) return;
   ++accepted_;
@@ -62,12 +69,6 @@ void supervisor::send(const std::string& key, caf::message message) {
 }
 
 void supervisor::wake(const std::string& key) { send(key, caf::make_message(tick{})); }
-
-supervisor::child* supervisor::find(const life& whose) {
-  const auto found = children_.find(whose.key);
-  const bool same = found != children_.end() && found->second.current.get() == &whose;
-  return same ? &found->second : nullptr;
-}
 
 void supervisor::send_to(const life& whose, caf::message message) {
   std::unique_lock lock(mutex_);
@@ -125,10 +126,19 @@ void supervisor::retire(const std::shared_ptr<life>& whose) {
     std::unique_lock lock(self.mutex_);
     const auto* entry = self.find(*whose);
     if (entry == nullptr || entry->routed != consumed) return;
+    whose->place = nullptr;
     self.crowded_.erase(whose->key);
     const auto retired = self.children_.extract(whose->key);
     lock.unlock();
   });
+}
+
+void supervisor::rest(const life& whose) {
+  if (habit_ == when_idle::wait) return;
+  const std::lock_guard lock(mutex_);
+  auto* entry = find(whose);
+  // Not the last handle: the actor is running this.
+  if (entry != nullptr && entry->routed == whose.consumed) entry->handle = nullptr;
 }
 
 void supervisor::failed(const life& whose, std::string reason) {
@@ -136,8 +146,11 @@ void supervisor::failed(const life& whose, std::string reason) {
   auto* entry = find(whose);
   if (entry == nullptr) return;
   accepted_ -= entry->routed - whose.consumed - 1;  // The one that it failed on counts as handled.
-  entry->handle = nullptr;                          // Not the last one: the actor is running this.
+  // Neither is the last one: the actor is running this.
+  entry->handle = nullptr;
+  entry->body = nullptr;
   if (!entry->history) entry->history = std::make_unique<failures>();
+  entry->current->place = nullptr;
   entry->history->ended = std::exchange(entry->current, nullptr);
 
   auto& history = *entry->history;
@@ -185,9 +198,12 @@ bool supervisor::begin_restart(const std::string& key, std::optional<std::uint64
 void supervisor::finish_restart(const std::string& key) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  auto& entry = children_.at(key);
-  launch(std::make_shared<life>(*std::exchange(entry.history->ended, nullptr), actors_.now()),
-         entry);
+  auto kept = children_.extract(key);
+  const auto ended = std::exchange(kept.mapped().history->ended, nullptr);
+  const auto fresh = std::make_shared<life>(*ended, actors_.now());
+  kept.key() = fresh->key;
+  auto& entry = children_.insert(std::move(kept)).position->second;
+  launch(fresh, entry);
   auto waiting = std::exchange(entry.history->parked, {});
   waiting.push_back(caf::make_message(tick{}));
   ++accepted_;

@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct postmark {
   std::uint64_t cause = 0;
 };
 
+struct child;
+
 // One actor's run, from its start until it fails or retires.
 struct life {
   life(std::string name, instant now) : key(std::move(name)), signs(now) {}
@@ -42,14 +45,41 @@ struct life {
   std::atomic<std::uint64_t> consumed = 0;
   vitals signs;
   std::atomic<bool> killed = false;
+  child* place = nullptr;  // While it is its key's present one. The supervisor's mutex guards it.
 };
+
+struct failures {
+  std::uint64_t total = 0;
+  int in_a_row = 0;
+  instant latest;
+  std::string reason;
+  bool quarantined = false;
+  std::vector<caf::message> parked;
+  std::shared_ptr<life> ended;  // While it is down.
+  instant restart_at;
+  bool backing_off = false;
+};
+
+// What a supervisor keeps for each key.
+struct child {
+  std::shared_ptr<life> current;  // Null while it is down.
+  std::shared_ptr<void> body;
+  caf::strong_actor_ptr handle;  // Null while it hibernates, too.
+  std::uint64_t routed = 0;
+  std::unique_ptr<failures> history;
+};
+
+// A CAF actor is a third of an allocation's memory, and most of them hear nothing for days. One
+// that hibernates gives its CAF actor up whenever its mailbox is empty, and keeps all else.
+enum class when_idle { wait, hibernate };
 
 class supervisor : public std::enable_shared_from_this<supervisor> {
  public:
-  using spawner =
-      std::function<caf::strong_actor_ptr(std::shared_ptr<supervisor>, std::shared_ptr<life>)>;
+  // Makes a CAF actor for a life's `body`, and that too if it is null.
+  using spawner = std::function<caf::strong_actor_ptr(supervisor&, const std::shared_ptr<life>&,
+                                                      std::shared_ptr<void>& body)>;
 
-  supervisor(system& actors, supervision policy, spawner spawn);
+  supervisor(system& actors, supervision policy, spawner spawn, when_idle habit);
 
   system& actors() const { return actors_; }
   const std::string& kind() const { return kind_; }
@@ -69,27 +99,12 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   // For the actors themselves.
   timer_id schedule(const std::shared_ptr<life>& whose, duration delay, tick due);
   void retire(const std::shared_ptr<life>& whose);
+  // The last thing that a handler does: the next may then begin in another CAF actor.
+  void rest(const life& whose);
   void failed(const life& whose, std::string reason);
   void count(duration took);
 
  private:
-  struct failures {
-    std::uint64_t total = 0;
-    int in_a_row = 0;
-    instant latest;
-    std::string reason;
-    bool quarantined = false;
-    std::vector<caf::message> parked;
-    std::shared_ptr<life> ended;  // While it is down.
-    instant restart_at;
-    bool backing_off = false;
-  };
-  struct child {
-    std::shared_ptr<life> current;  // Null while it is down.
-    caf::strong_actor_ptr handle;
-    std::uint64_t routed = 0;
-    std::unique_ptr<failures> history;
-  };
   struct hooks {
     supervision policy;
     spawner spawn;
@@ -103,15 +118,16 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   void after_gate(std::function<void(supervisor&)> then);
   bool begin_restart(const std::string& key, std::optional<std::uint64_t> after_failure);
   void finish_restart(const std::string& key);
-  child* find(const life& whose);
+  child* find(const life& whose) const { return stopped_ ? nullptr : whose.place; }
   std::shared_ptr<const hooks> current_hooks() const;
 
   system& actors_;
   const std::string kind_;
+  const when_idle habit_;
   std::atomic<bool> stopped_ = false;
   mutable std::mutex mutex_;
   std::shared_ptr<const hooks> hooks_;  // Dropped by stop(), as they may refer back to this.
-  std::unordered_map<std::string, child> children_;
+  std::unordered_map<std::string_view, child> children_;  // Each key is in the child's own life.
   // By key, when its mailbox last grew to a crowd. Few ever do.
   std::unordered_map<std::string, instant> crowded_;
   std::uint64_t accepted_ = 0;  // Messages, less those that failures lost.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/policy/work_sharing.hpp>
+#include <caf/scheduler/coordinator.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 #include <ctime>
 #include <thread>
@@ -18,10 +20,43 @@ namespace {
 constexpr std::size_t messages_per_turn = 64;
 constexpr unsigned most_threads = 16;
 
+// Under work stealing a message can wait for milliseconds behind its busy sender.
+class scheduler final : public caf::scheduler::coordinator<caf::policy::work_sharing> {
+ public:
+  using coordinator::coordinator;
+  static module* make(caf::actor_system& owner, caf::detail::type_list<> /*none*/) {
+    return new scheduler(owner);
+  }
+
+ private:
+  // Each actor that ends would wake a thread to cancel its timeouts. Ours have none, and could not
+  // have: nothing drives this clock.
+  struct stopped_clock final : caf::detail::thread_safe_actor_clock {
+    void cancel_timeouts(caf::abstract_actor* /*ended*/) override {}
+  };
+
+  // CAF's own wakes a worker with the lock held, and so only for it to wait for the lock.
+  void enqueue(caf::resumable* job) override {
+    caf::policy::work_sharing::queue_type added{job};
+    {
+      const std::lock_guard lock(data().lock);
+      data().queue.splice(data().queue.end(), added);
+    }
+    data().cv.notify_one();
+  }
+
+  stopped_clock& clock() noexcept override { return clock_; }
+
+  stopped_clock clock_;
+};
+
 struct configuration : caf::actor_system_config {
   explicit configuration(bool simulated) {
-    // Under work stealing a message can wait for milliseconds behind its busy sender.
-    set("scheduler.policy", simulated ? caf::atom("testing") : caf::atom("sharing"));
+    if (simulated) {
+      set("scheduler.policy", caf::atom("testing"));
+    } else {
+      load<scheduler>();
+    }
     set("scheduler.max-throughput", messages_per_turn);
     set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 2U, most_threads));
     set("logger.verbosity", caf::atom("quiet"));

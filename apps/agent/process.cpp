@@ -1,6 +1,7 @@
 // Signals are caught, and neither blocked nor ignored, because tasks would inherit those.
 #include "apps/agent/process.hpp"
 
+#include <absl/synchronization/mutex.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -31,6 +32,9 @@ void catch_signal(int number, void (*handler)(int)) {
 }  // namespace
 
 void prepare_process() {
+  // Debian builds Abseil to look for deadlocks at each of gRPC's locks, under one lock of its own.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;

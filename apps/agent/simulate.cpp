@@ -1,4 +1,5 @@
 #include <spdlog/spdlog.h>
+#include <deque>
 
 #include "actors/client/simulated_node.hpp"
 #include "apps/agent/agent.hpp"
@@ -10,7 +11,8 @@
 namespace troupe::agent {
 namespace {
 
-// A connection for each node would cost more than the nodes do.
+// A connection for each node would cost more than the nodes do. Each has a transport of its own, as
+// Debian's gRPC searches all of a transport's open streams at every message.
 constexpr std::size_t nodes_per_connection = 2'500;
 
 }  // namespace
@@ -25,14 +27,15 @@ result<> simulate(simulation wanted) {
   *config.mutable_tls() = wanted.tls;
   const auto credentials = tls::credentials::load(config);
   if (!credentials) return fail(credentials);
-  rpc::transport transport;
-  if (*credentials) transport.secure(*credentials);
+  std::deque<rpc::transport> transports;
   runtime::system timers;
   std::vector<std::shared_ptr<client::simulated_node>> nodes;
   std::vector<std::shared_ptr<rpc::uplink>> links;
   std::vector<std::shared_ptr<rpc::channel>> channels;
   for (auto& record : wanted.nodes) {
     if (nodes.size() % nodes_per_connection == 0) {
+      auto& transport = transports.emplace_back();
+      if (*credentials) transport.secure(*credentials);
       channels.clear();
       for (const auto& server : wanted.servers) channels.push_back(transport.connect(server));
     }
@@ -43,7 +46,7 @@ result<> simulate(simulation wanted) {
   }
   spdlog::info("simulating {} nodes until interrupted", nodes.size());
   wait_for_signal();
-  transport.stop();
+  for (auto& transport : transports) transport.stop();
   return {};
 }
 

@@ -20,6 +20,23 @@ BOOST_AUTO_TEST_CASE(a_failure_loses_the_mailbox_but_not_what_is_sent_afterwards
   BOOST_TEST(all->list().at(0).last_failure == "broken");
 }
 
+BOOST_AUTO_TEST_CASE(one_that_hibernates_keeps_its_shell_and_timer_but_no_caf_actor) {
+  all = supervise<script>(
+      actors, {.kind = "sleeper"}, [this] { return std::make_unique<scripted>(seen); },
+      when_idle::hibernate);
+  const auto before = actors.actors().registry().running();
+  all->send("a", [](context& self) { self.wake_at(self.now() + 1s); });
+  say("a", "first");
+  run();
+  BOOST_TEST(actors.actors().registry().running() == before);
+  BOOST_TEST(all->find("a").value().messages == 2U);
+  say("a", "second");
+  run(1s);
+  BOOST_TEST(all->kill("a"));
+  run(1s);
+  BOOST_TEST(seen == (lines{"start a", "first", "second", "timer a", "start a"}));
+}
+
 BOOST_AUTO_TEST_CASE(a_restart_waits_for_the_gate) {
   gate_closed = true;
   all->wake("a");
