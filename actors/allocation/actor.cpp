@@ -26,7 +26,10 @@ class shell final : public runtime::shell<message> {
   }
 
   void receive(runtime::context& self, message& event) override {
-    if (leader::already_loaded(event, loaded_index_)) return timer_fired(self);
+    if (leader::already_loaded(event, loaded_index_)) {
+      share_records(allocation_, std::get<runtime::news>(event));
+      return timer_fired(self);
+    }
     auto decided = decide(allocation_, event, self.now());
     tree_->commit(self, decided);
   }
@@ -67,7 +70,8 @@ namespace troupe::leader {
 directory_ptr<allocation::message> supervise_allocations(const tree_ptr& owner) {
   return runtime::supervise<allocation::message>(
       owner->actors, owner->supervision_of("allocation"),
-      [owner] { return std::make_unique<allocation::shell>(owner); });
+      [owner] { return std::make_unique<allocation::shell>(owner); },
+      runtime::when_idle::hibernate);
 }
 
 }  // namespace troupe::leader

@@ -185,6 +185,17 @@ runtime::step decide(allocation& self, const message& event, instant now) {
   return current.finish();
 }
 
+void share_records(allocation& self, const runtime::news& known) {
+  const auto share = [&]<class Record>(state::shared<Record>& own) {
+    for (const auto& fact : known.facts) {
+      const auto* other = std::get_if<state::shared<Record>>(&fact.value);
+      if (own && other != nullptr && (*other)->modify_index() == own->modify_index()) own = *other;
+    }
+  };
+  share(self.records.placement);
+  share(self.records.observation);
+}
+
 runtime::step settle(allocation& self, instant now) { return turn(self, now).finish(); }
 
 }  // namespace troupe::allocation

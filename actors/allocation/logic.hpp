@@ -21,6 +21,9 @@ struct allocation {
 
 runtime::step decide(allocation& self, const message& event, instant now);
 
+// Lets go of its own copies of the records that the news also holds, which halves their memory.
+void share_records(allocation& self, const runtime::news& known);
+
 // Makes true what should be true now: after loading, and when the timer fires.
 runtime::step settle(allocation& self, instant now);
 

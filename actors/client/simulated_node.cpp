@@ -182,7 +182,7 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
     session_.report(std::make_shared<const pb::Report>(std::move(latest)));
   }
 
-  // True if nothing more will happen to it by itself.
+  // False if it waits for another to end.
   bool advance(const std::string& id, pretended& known) {
     if (state::finished(known.status)) return true;
     if (must_wait(known)) return false;
@@ -193,8 +193,8 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
     if (known.status == pb::CLIENT_PENDING) move_to(pb::CLIENT_RUNNING, id, known);
     const auto due = known.healthy_at();
     if (due && *due > system_.now()) {
-      bring_forward(next_verdict_, due);
-      return false;
+      verdicts_.emplace(*due, id);
+      return true;
     }
     if (due) {
       known.healthy = true;
@@ -205,7 +205,6 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
   }
 
   void advance() {
-    next_verdict_.reset();
     // One that ends may let another go on.
     while (std::erase_if(unsettled_,
                          [this](const auto& id) { return advance(id, allocations_.at(id)); }) > 0) {
@@ -214,7 +213,7 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
 
   void flush() {
     auto due = session_.flush(system_.now());
-    bring_forward(due, next_verdict_);
+    if (!verdicts_.empty()) bring_forward(due, verdicts_.begin()->first);
     if (!due || (timer_ && timer_due_ <= *due)) return;
     if (timer_) system_.cancel(*timer_);
     timer_due_ = *due;
@@ -227,7 +226,11 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
     const std::scoped_lock lock(mutex_);
     if (timer_) system_.cancel(*timer_);
     timer_.reset();
-    if (next_verdict_ && *next_verdict_ <= system_.now()) advance();
+    while (!verdicts_.empty() && verdicts_.begin()->first <= system_.now()) {
+      auto id = std::move(verdicts_.extract(verdicts_.begin()).mapped());
+      if (allocations_.contains(id)) unsettled_.insert(std::move(id));
+    }
+    advance();
     flush();
   }
 
@@ -238,7 +241,7 @@ class pretender final : public simulated_node, public std::enable_shared_from_th
   std::uint64_t sequence_;  // Starts from the clock, so that it grows across restarts too.
   std::map<std::string, pretended> allocations_;
   std::set<std::string> unsettled_;
-  std::optional<instant> next_verdict_;
+  std::multimap<instant, std::string> verdicts_;  // When to look at each again.
   std::optional<runtime::timer_id> timer_;
   instant timer_due_;
 };

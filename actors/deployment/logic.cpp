@@ -1,40 +1,13 @@
 #include "actors/deployment/logic.hpp"
 
-#include <google/protobuf/util/message_differencer.h>
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "state/encoded.hpp"
+
 namespace troupe::deployment {
 namespace {
-
-struct tally {
-  int placed = 0;
-  int unhealthy = 0;
-  int healthy_holders = 0;
-  int healthy_canaries = 0;
-  std::int64_t last_healthy = 0;
-  std::vector<std::string> canaries;
-};
-
-std::map<std::string, tally> count(const std::vector<state::allocation>& allocations) {
-  std::map<std::string, tally> groups;
-  for (const auto& each : allocations) {
-    auto& group = groups[each.placement->task_group()];
-    const auto* verdict = each.verdict();
-    const bool canary = each.placement->role() == pb::ROLE_CANARY;
-    ++group.placed;
-    if (verdict != nullptr && !verdict->healthy()) ++group.unhealthy;
-    if (!each.wanted() || each.finished() || each.placement->role() == pb::ROLE_UNREACHABLE) {
-      continue;
-    }
-    if (canary) group.canaries.push_back(each.id());
-    if (verdict == nullptr || !verdict->healthy()) continue;
-    ++(canary ? group.healthy_canaries : group.healthy_holders);
-    group.last_healthy = std::max(group.last_healthy, verdict->time());
-  }
-  return groups;
-}
 
 bool awaits_promotion(const pb::DeploymentGroup& group) {
   return group.desired_canaries() > 0 && !group.promoted();
@@ -59,7 +32,7 @@ void allow_progress_from(pb::DeploymentGroup& group, instant start) {
 class turn {
  public:
   turn(const review& shown, instant now)
-      : shown_(shown), now_(now), next_(*shown.record), tallies_(count(shown.allocations)) {}
+      : shown_(shown), now_(now), next_(*shown.record), tallies_(shown.progress) {}
 
   step decide() {
     for (auto& [name, group] : *next_.mutable_task_groups()) recount(name, group);
@@ -72,7 +45,7 @@ class turn {
 
     out_.given.number = shown_.number;
     out_.wake_at = next_deadline(next_);
-    if (!google::protobuf::util::MessageDifferencer::Equals(next_, *shown_.record)) {
+    if (!state::same(next_, *shown_.record)) {
       next_.set_modify_time(to_nanos(now_));
       out_.given.next = std::move(next_);
     }
@@ -192,6 +165,19 @@ class turn {
 };
 
 }  // namespace
+
+void tally::count(const state::allocation& member, int sign) {
+  const auto* verdict = member.verdict();
+  const auto role = member.placement->role();
+  placed += sign;
+  if (verdict != nullptr && !verdict->healthy()) unhealthy += sign;
+  if (!member.wanted() || member.finished() || role == pb::ROLE_UNREACHABLE) return;
+  if (role == pb::ROLE_CANARY && sign > 0) canaries.insert(member.id());
+  if (role == pb::ROLE_CANARY && sign < 0) canaries.erase(member.id());
+  if (verdict == nullptr || !verdict->healthy()) return;
+  (role == pb::ROLE_CANARY ? healthy_canaries : healthy_holders) += sign;
+  last_healthy = std::max(last_healthy, verdict->time());
+}
 
 step decide(const review& shown, instant now) { return turn(shown, now).decide(); }
 

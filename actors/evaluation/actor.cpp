@@ -5,8 +5,10 @@
 namespace troupe::evaluation {
 namespace {
 
-// An answer is lost if the job or the placer restarts, so a wait is checked this often.
-constexpr duration recheck = std::chrono::milliseconds(500);
+// An answer is lost if the job or the placer restarts, so a wait is checked. Ever less often, or
+// the checks would add to the backlog that made it long.
+constexpr duration first_patience = std::chrono::milliseconds(500);
+constexpr duration longest_patience = std::chrono::seconds(8);
 
 class shell final : public runtime::shell<message> {
  public:
@@ -14,7 +16,7 @@ class shell final : public runtime::shell<message> {
 
   // The first message is `begin`, unless this is a restart. Then the timer tells the job, which
   // briefs a new attempt from its records.
-  void start(runtime::context& self) override { self.wake_at(self.now() + recheck); }
+  void start(runtime::context& self) override { watch(self); }
 
   void receive(runtime::context& self, message& event) override {
     auto decided = decide(evaluation_, self.key(), std::move(event), self.now(), self.random());
@@ -27,7 +29,7 @@ class shell final : public runtime::shell<message> {
       tree_->jobs->send(job_key_of(self.key()), std::move(*decided.to_job));
     }
     if (decided.preview) evaluation_.task.value().reply(std::move(*decided.preview));
-    if (!decided.finished) return self.wake_at(self.now() + recheck);
+    if (!decided.finished) return self.wake_at(recheck_at_);
     evaluation_ = {};
     self.retire();
   }
@@ -39,7 +41,7 @@ class shell final : public runtime::shell<message> {
     if (broken || !evaluation_.task->preview) {
       tree_->jobs->send(job_key_of(self.key()), job::evaluation_waiting{self.key(), broken});
     }
-    self.wake_at(self.now() + recheck);
+    watch(self);
   }
 
   runtime::standing glance() const override {
@@ -49,7 +51,15 @@ class shell final : public runtime::shell<message> {
   }
 
  private:
+  void watch(runtime::context& self) {
+    recheck_at_ = self.now() + patience_;
+    patience_ = std::min(2 * patience_, longest_patience);
+    self.wake_at(recheck_at_);
+  }
+
   leader::tree_ptr tree_;
+  duration patience_ = first_patience;
+  instant recheck_at_;
   evaluation evaluation_;
   std::optional<std::uint64_t> asked_in_epoch_;
 };

@@ -34,9 +34,6 @@ class reconciler {
       if (index >= group_.count()) empty(each);
     }
     find_rollout();
-    migrations_left_ = group_.migrate().max_parallel() - group_.count();
-    for (const auto& [index, each] : slots_) migrations_left_ += serving(each.holder) ? 1 : 0;
-
     for (int index = 0; index < group_.count(); ++index) fill(index, slots_[index]);
     if (awaits_promotion()) place_canaries();
     roll();
@@ -278,11 +275,20 @@ class reconciler {
     return true;
   }
 
+  bool take_migration() {
+    if (!migrations_left_) {
+      const auto in_service = std::ranges::count_if(
+          slots_, [](const auto& entry) { return serving(entry.second.holder); });
+      migrations_left_ = group_.migrate().max_parallel() - group_.count() + in_service;
+    }
+    return (*migrations_left_)-- > 0;
+  }
+
   bool migrates(const state::allocation& member, pb::SlotRole role) {
     if (member.observed().eviction() != pb::EVICTION_PACED || member.finished() || batch_job()) {
       return false;
     }
-    if (role == pb::ROLE_HOLDER && serving(&member) && migrations_left_-- <= 0) {
+    if (role == pb::ROLE_HOLDER && serving(&member) && !take_migration()) {
       out_.paced = true;
       return false;
     }
@@ -337,7 +343,7 @@ class reconciler {
   std::map<int, slot> slots_;
   members stale_;     // Running holders that only a replacement can bring up to date.
   int unproven_ = 0;  // Slots that the deployment has taken and that are not yet healthy.
-  int migrations_left_ = 0;
+  std::optional<std::int64_t> migrations_left_;  // Counted only if one is asked for.
 };
 
 }  // namespace

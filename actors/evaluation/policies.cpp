@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "state/encoded.hpp"
+
 namespace troupe::evaluation {
 namespace {
 
@@ -28,7 +30,8 @@ std::int64_t next_delay(const pb::ReschedulePolicy& policy, const state::allocat
 }
 
 double score_of(const state::allocation& each) {
-  for (const auto& scored : each.placement->metrics().score_meta_data()) {
+  const auto metrics = state::metrics_of(*each.placement);
+  for (const auto& scored : metrics.score_meta_data()) {
     if (scored.node_id() == each.placement->node_id()) return scored.norm_score();
   }
   return 0;

@@ -43,6 +43,13 @@ class shell final : public runtime::shell<message> {
       records = read_job(stored, job_.key);
     }
     perform(self, load(job_, records, world(self)));
+    // Nothing else wakes an allocation under a new leader.
+    for (const auto& [id, member] : job_.allocations) {
+      if (member.finished()) continue;
+      runtime::news known{.facts = {{member.placement}}};
+      if (member.observation) known.facts.push_back({member.observation});
+      tree_->allocations->send(id, std::move(known));
+    }
   }
 
   void receive(runtime::context& self, message& event) override {

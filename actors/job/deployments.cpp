@@ -97,10 +97,7 @@ void advance_reviews(turn& now) {
   const bool due = std::exchange(self.review_due, false) || !self.orders.empty();
   if (!active || !due) return;
 
-  deployment::review shown{.number = now.world.serial, .record = active};
-  for (const auto& [id, member] : self.allocations) {
-    if (member.placement->deployment_id() == active->id()) shown.allocations.push_back(member);
-  }
+  deployment::review shown{.number = now.world.serial, .record = active, .progress = self.progress};
   for (const auto& [group, summary] : now.head().summary()) {
     if (summary.queued() > 0) shown.blocked_groups.insert(group);
   }

@@ -1,11 +1,11 @@
 #include "actors/job/evaluations.hpp"
 
-#include <google/protobuf/util/message_differencer.h>
 #include <algorithm>
 #include <set>
 
 #include "actors/job/versions.hpp"
 #include "spec/job/impact.hpp"
+#include "state/encoded.hpp"
 
 namespace troupe::job {
 namespace {
@@ -142,7 +142,7 @@ std::string update_blocked(turn& now, const evaluation::plan& made, const attemp
   next.set_job_revision(now.head().revision());
   record_failures(next, made);
   auto id = next.id();
-  if (!blocked || !google::protobuf::util::MessageDifferencer::Equals(next, *blocked)) {
+  if (!blocked || !state::same(next, *blocked)) {
     now.put(std::move(next));
   }
   return id;
@@ -187,6 +187,7 @@ void begin_deployment(turn& now, pb::Deployment record) {
   record.set_job_spec_modify_index(now.head().job_modify_index());
   record.set_create_time(now.now());
   now.edit_head().set_latest_deployment_id(record.id());
+  now.self.progress.clear();
   now.put(std::move(record));
 }
 

@@ -1,13 +1,12 @@
 #include "actors/job/logic.hpp"
 
-#include <google/protobuf/util/message_differencer.h>
-
 #include "actors/job/children.hpp"
 #include "actors/job/deployments.hpp"
 #include "actors/job/evaluations.hpp"
 #include "actors/job/garbage.hpp"
 #include "actors/job/versions.hpp"
 #include "state/base/overloaded.hpp"
+#include "state/encoded.hpp"
 
 namespace troupe::job {
 namespace {
@@ -56,7 +55,7 @@ void recount(turn& now) {
     if (member.placement->job_revision() < counted.first_revision()) continue;
     add_to((*counted.mutable_summary())[member.placement->task_group()], member.status(), 1);
   }
-  if (!google::protobuf::util::MessageDifferencer::Equals(counted, *now.self.head)) {
+  if (!state::same(counted, *now.self.head)) {
     *now.edit_head().mutable_summary() = counted.summary();
   }
 }

@@ -63,6 +63,7 @@ struct job {
   // Counted from the records, at constant cost for each message.
   int unfinished = 0;
   int unfinished_wanted = 0;
+  std::map<std::string, deployment::tally> progress;  // Of the latest deployment, by group.
   std::map<std::string, child> children;
   std::map<std::string, std::string> children_by_token;
   std::int64_t children_pending = 0;

@@ -61,6 +61,11 @@ state::shared<pb::Deployment> turn::active_deployment() const {
 }
 
 void turn::tally(const state::allocation& member, int sign) {
+  const auto& placement = *member.placement;
+  if (!placement.deployment_id().empty() &&
+      placement.deployment_id() == head().latest_deployment_id()) {
+    self.progress[placement.task_group()].count(member, sign);
+  }
   if (member.finished()) return;
   self.unfinished += sign;
   if (member.wanted()) self.unfinished_wanted += sign;
@@ -110,7 +115,9 @@ pb::Evaluation turn::draft_evaluation(const char* why) const {
 
 void turn::put(pb::Evaluation evaluation) {
   evaluation.set_modify_time(now());
-  const auto kept = out.change.put(std::move(evaluation));
+  const auto open = self.open_evaluations.find(evaluation.id());
+  const auto kept = out.change.replace<pb::Evaluation>(
+      open == self.open_evaluations.end() ? nullptr : open->second, std::move(evaluation));
   if (!state::finished(kept->status())) {
     self.open_evaluations[kept->id()] = kept;
     return;

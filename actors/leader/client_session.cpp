@@ -67,6 +67,12 @@ void deliver_reports(tree& actors, const std::string& node_id,
   }
 }
 
+runtime::reply<runtime::receipt> closing_on_error(std::shared_ptr<outlet> client) {
+  return runtime::reply<runtime::receipt>([client = std::move(client)](const auto& outcome) {
+    if (!outcome) client->close(outcome.error());
+  });
+}
+
 class client_session final : public session {
  public:
   client_session(tree_ptr actors, std::shared_ptr<assignments> feed, client_link link)
@@ -96,6 +102,7 @@ class client_session final : public session {
 
   struct standing {
     std::mutex mutex;
+    std::optional<pb::Node> unsent;  // Its first hello, while that waits to be admitted.
     bool accepted = false;
     std::vector<pb::ClientMessage> held;
   };
@@ -111,18 +118,32 @@ class client_session final : public session {
     }
     const bool first = node_id_.empty();
     node_id_ = message.node().id();
-    runtime::reply<runtime::receipt> reply([first, actors = tree_, feed = feed_, id = node_id_,
-                                            client = client_,
-                                            own = standing_](const auto& outcome) {
-      if (!outcome) return client->close(outcome.error());
-      if (!first) return;
-      feed->subscribe(id, client, actors->config);
-      const std::lock_guard lock(own->mutex);
-      own->accepted = true;
-      for (auto& held : std::exchange(own->held, {})) deliver(actors, id, client, held);
-    });
-    tree_->nodes->send(node_id_, node::hello{std::move(*message.mutable_node()), std::move(reply)});
+    std::unique_lock lock(standing_->mutex);
+    if (!first && !standing_->unsent) {
+      tree_->nodes->send(
+          node_id_, node::hello{std::move(*message.mutable_node()), closing_on_error(client_)});
+      return true;
+    }
+    standing_->unsent = std::move(*message.mutable_node());
+    lock.unlock();
+    if (first) feed_->admit(introduction());
     return true;
+  }
+
+  std::function<void(turnstile::pass)> introduction() const {
+    return [actors = tree_, feed = feed_, id = node_id_, client = client_,
+            own = standing_](const turnstile::pass& admitted) {
+      runtime::reply<runtime::receipt> reply([=](const auto& outcome) {
+        if (!outcome) return client->close(outcome.error());
+        feed->subscribe(id, client, admitted);
+        const std::lock_guard lock(own->mutex);
+        own->accepted = true;
+        for (auto& held : std::exchange(own->held, {})) deliver(actors, id, client, held);
+      });
+      const std::lock_guard lock(own->mutex);
+      actors->nodes->send(id,
+                          node::hello{std::exchange(own->unsent, {}).value(), std::move(reply)});
+    };
   }
 
   static void deliver(const tree_ptr& actors, const std::string& node_id,
@@ -135,11 +156,8 @@ class client_session final : public session {
       deliver_reports(*actors, node_id, client, *message.mutable_reports());
     }
     if (message.has_drain()) {
-      runtime::reply<runtime::receipt> reply([client](const auto& outcome) {
-        if (!outcome) client->close(outcome.error());
-      });
       node::set_drain order{message.drain().strategy(), false, {{"message", "shutting down"}}};
-      actors->nodes->send(node_id, node::command{std::move(order), std::move(reply)});
+      actors->nodes->send(node_id, node::command{std::move(order), closing_on_error(client)});
     }
     if (!message.has_heartbeat()) return;
     runtime::reply<pb::Welcome> reply([client](result<pb::Welcome> outcome) {

@@ -1,6 +1,7 @@
 #include "actors/leader/tree.hpp"
 #include "actors/placer/logic.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "state/encoded.hpp"
 
 namespace troupe::leader {
 namespace {
@@ -13,18 +14,33 @@ void read_all(const state::snapshot& stored, runtime::news& into) {
   });
 }
 
-// News with index 0, which is how the placer knows it from a change.
-runtime::news read_books(const state::snapshot& stored) {
-  runtime::news all;
-  if (auto config = stored.scheduler_config()) all.facts.push_back({std::move(config)});
-  read_all<pb::NodePool>(stored, all);
-  read_all<pb::Node>(stored, all);
-  stored.scan<pb::Placement>({}, [&](const auto& row) {
-    auto member = stored.with_observation(row.parse());
-    if (!member.finished()) all.facts.push_back({std::move(member.placement)});
+// Each placement that still holds room, with only what the placer reads of it.
+void read_claims(const state::snapshot& stored,
+                 const std::function<void(state::shared<pb::Placement>)>& take) {
+  // An allocation's two records have the same position, so one pass over each table joins them.
+  std::vector<std::string> ended;
+  pb::Observation seen;
+  stored.scan<pb::Observation>({}, [&](const auto& row) {
+    state::parse_only(row.bytes, {pb::Observation::kClientStatusFieldNumber}, seen);
+    if (state::finished(seen.client_status())) ended.emplace_back(row.position);
     return true;
   });
-  return all;
+  auto next_ended = ended.begin();
+  stored.scan<pb::Placement>({}, [&](const auto& row) {
+    while (next_ended != ended.end() && *next_ended < row.position) ++next_ended;
+    if (next_ended != ended.end() && *next_ended == row.position) return true;
+    using field = pb::Placement;
+    auto claimed = std::make_shared<pb::Placement>();
+    state::parse_only(
+        row.bytes,
+        {field::kIdFieldNumber, field::kNamespaceFieldNumber, field::kJobIdFieldNumber,
+         field::kTaskGroupFieldNumber, field::kPriorityFieldNumber, field::kNodeIdFieldNumber,
+         field::kDesiredStatusFieldNumber, field::kResourcesFieldNumber,
+         field::kWaitsForFieldNumber},
+        *claimed);
+    take(std::move(claimed));
+    return true;
+  });
 }
 
 class placer_shell final : public runtime::shell<placer::message> {
@@ -34,7 +50,7 @@ class placer_shell final : public runtime::shell<placer::message> {
   void start(runtime::context& self) override {
     const auto stored = tree_->records.read();
     loaded_index_ = stored.index();
-    perform(placer_.decide(read_books(stored), self.random()));
+    load(stored, self.random());
     if (tree_->placer_epoch() == 1) return;
     // The standing demands went with the last placer. Jobs that have no actor yet ask when woken.
     for (const auto& each : tree_->jobs->list()) tree_->jobs->send(each.key, job::room_changed{});
@@ -47,6 +63,21 @@ class placer_shell final : public runtime::shell<placer::message> {
   void timer_fired(runtime::context& /*self*/) override {}
 
  private:
+  // As news with index 0, which is how the placer knows it from a change.
+  void load(const state::snapshot& stored, entropy& random) {
+    placer::message part = runtime::news{};
+    auto& told = std::get<runtime::news>(part);
+    if (auto config = stored.scheduler_config()) told.facts.push_back({std::move(config)});
+    read_all<pb::NodePool>(stored, told);
+    read_all<pb::Node>(stored, told);
+    perform(placer_.decide(part, random));
+    read_claims(stored, [&](state::shared<pb::Placement> claimed) {
+      told.facts.clear();
+      told.facts.push_back({std::move(claimed)});
+      perform(placer_.decide(part, random));
+    });
+  }
+
   void perform(placer::step decided) {
     for (auto& [key, word] : decided.to_evaluations) {
       std::visit([&, &to = key](auto& each) { tree_->evaluations->send(to, std::move(each)); },

@@ -1,11 +1,32 @@
 #include "actors/leader/router.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "actors/vault/protocol.hpp"
 
 namespace troupe::leader {
 namespace {
+
+// The facts of one change that concern the actors of one kind.
+template <class Key>
+class bundles {
+ public:
+  void add(Key key, const state::fact& fact) { all_.emplace_back(std::move(key), &fact); }
+
+  template <class Message>
+  void post(const directory_ptr<Message>& to, std::uint64_t index) {
+    std::ranges::sort(all_);
+    for (auto next = all_.begin(); next != all_.end();) {
+      const Key& key = next->first;
+      runtime::news told{index};
+      for (; next != all_.end() && next->first == key; ++next) told.facts.push_back(*next->second);
+      to->send(std::string(key), std::move(told));
+    }
+  }
+
+ private:
+  std::vector<std::pair<Key, const state::fact*>> all_;  // The facts' addresses are in their order.
+};
 
 class sorter {
  public:
@@ -16,72 +37,68 @@ class sorter {
   }
 
   void post(tree& actors, std::uint64_t index) {
-    const auto post_all = [&](auto& directory, bundles& all) {
-      for (auto& [key, facts] : all) directory->send(key, runtime::news{index, std::move(facts)});
+    const auto post_to_only = [&](auto& directory, std::vector<state::fact>& facts) {
+      if (directory && !facts.empty())
+        directory->send(only, runtime::news{index, std::move(facts)});
     };
     // Whoever an actor may write to on hearing this must have heard it before.
-    post_all(actors.placer, placer_);
-    post_all(actors.allocations, allocations_);
-    post_all(actors.nodes, nodes_);
-    post_all(actors.jobs, jobs_);
-    post_all(actors.registry, registry_);
-    if (actors.vault_tokens && !ended_.empty()) {
-      actors.vault_tokens->send(only, runtime::news{index, std::move(ended_)});
-    }
+    post_to_only(actors.placer, placer_);
+    allocations_.post(actors.allocations, index);
+    nodes_.post(actors.nodes, index);
+    jobs_.post(actors.jobs, index);
+    post_to_only(actors.registry, registry_);
+    post_to_only(actors.vault_tokens, ended_);
   }
 
  private:
-  using bundles = std::map<std::string, std::vector<state::fact>>;
-
-  void to_job(const state::fact& fact, const state::job_key& job) {
-    if (writer_ == nullptr || job != *writer_) jobs_[job::key_of(job)].push_back(fact);
+  void to_job(const state::fact& fact, const std::string& space, const std::string& id) {
+    if (writer_ != nullptr && writer_->id == id && writer_->space == space) return;
+    jobs_.add(job::key_of({space, id}), fact);
   }
 
   void add(const state::fact& fact, const pb::Node& /*record*/) {
-    placer_[only].push_back(fact);
-    if (!fact.erased) registry_[only].push_back(fact);
+    placer_.push_back(fact);
+    if (!fact.erased) registry_.push_back(fact);
   }
-  void add(const state::fact& fact, const pb::NodePool& /*record*/) {
-    placer_[only].push_back(fact);
-  }
+  void add(const state::fact& fact, const pb::NodePool& /*record*/) { placer_.push_back(fact); }
   void add(const state::fact& fact, const pb::SchedulerConfig& /*record*/) {
-    placer_[only].push_back(fact);
+    placer_.push_back(fact);
   }
 
   // Only finished allocations are erased, and all have heard of that.
   void add(const state::fact& fact, const pb::Placement& record) {
     if (fact.erased) return;
-    allocations_[record.id()].push_back(fact);
-    nodes_[record.node_id()].push_back(fact);
-    placer_[only].push_back(fact);
+    allocations_.add(record.id(), fact);
+    nodes_.add(record.node_id(), fact);
+    placer_.push_back(fact);
   }
 
   void add(const state::fact& fact, const pb::Observation& record) {
     if (fact.erased) return;
-    to_job(fact, state::job_of(record));
+    to_job(fact, record.namespace_(), record.job_id());
     if (!state::finished(record.client_status())) return;
     ended_.push_back(fact);
-    nodes_[record.node_id()].push_back(fact);
-    placer_[only].push_back(fact);
+    nodes_.add(record.node_id(), fact);
+    placer_.push_back(fact);
   }
 
   void add(const state::fact& fact, const pb::JobHead& record) {
-    to_job(fact, state::job_of(record));
-    if (!record.parent_id().empty()) to_job(fact, {record.namespace_(), record.parent_id()});
+    to_job(fact, record.namespace_(), record.id());
+    if (!record.parent_id().empty()) to_job(fact, record.namespace_(), record.parent_id());
   }
 
   template <class Record>
   void add(const state::fact& fact, const Record& record) {
     // Of the rest, a record that belongs to no job concerns only its writer.
-    if constexpr (requires { record.job_id(); }) to_job(fact, state::job_of(record));
+    if constexpr (requires { record.job_id(); }) to_job(fact, record.namespace_(), record.job_id());
   }
 
   const state::job_key* writer_;
-  bundles jobs_;
-  bundles nodes_;
-  bundles allocations_;
-  bundles placer_;
-  bundles registry_;
+  bundles<std::string> jobs_;
+  bundles<std::string_view> nodes_;
+  bundles<std::string_view> allocations_;
+  std::vector<state::fact> placer_;
+  std::vector<state::fact> registry_;
   std::vector<state::fact> ended_;
 };
 

@@ -112,7 +112,7 @@ struct server::core : std::enable_shared_from_this<core> {
   state::store& records;
   state::journal& log;
   const settings config;
-  const std::shared_ptr<assignments> feed = std::make_shared<assignments>(records);
+  const std::shared_ptr<assignments> feed = std::make_shared<assignments>(actors, records, config);
 
   mutable std::mutex mutex;
   tree_ptr current;
@@ -130,7 +130,10 @@ server::server(runtime::system& actors, state::store& records, state::journal& l
   });
 }
 
-server::~server() { core_->step_down(); }
+server::~server() {
+  core_->step_down();
+  core_->feed->stop();
+}
 
 bool server::leading() const { return core_->serving_tree() != nullptr; }
 

@@ -16,12 +16,14 @@ class shell final : public runtime::shell<message> {
     const auto patience = std::max(config.min_heartbeat_ttl + config.heartbeat_grace,
                                    tree_->elected_at + config.failover_heartbeat_ttl - self.now());
     node_.id = self.key();
+    const auto own = tree_->nodes->find(node_.id);
+    const bool restarted = own && own->restarts > 0;
     step decided;
     {
       const auto stored = tree_->records.read();
       loaded_index_ = stored.index();
       decided = load(node_, stored.find_by_id<pb::Node>(node_.id), stored.allocations_on(node_.id),
-                     patience, config, self.now());
+                     patience, restarted, config, self.now());
     }
     perform(self, std::move(decided));
   }

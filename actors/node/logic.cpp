@@ -1,7 +1,9 @@
 #include "actors/node/logic.hpp"
 
-#include <google/protobuf/util/message_differencer.h>
 #include <algorithm>
+#include <set>
+
+#include "state/encoded.hpp"
 
 namespace troupe::node {
 namespace {
@@ -33,17 +35,8 @@ pb::Node described_anew(const pb::Node& known, const pb::Node& described) {
   return next;
 }
 
-void adopt(node& self, const pb::Placement& placement) {
-  auto& added = self.tenants[placement.id()];
-  added.system = placement.job_type() == "system";
-  added.outlasts_silence = placement.lost_after() != 0;
-}
-
-void mark_victims(node& self, const pb::Placement& placement) {
-  for (const auto& victim : placement.preempts()) {
-    const auto found = self.tenants.find(victim.allocation_id());
-    if (found != self.tenants.end()) found->second.preempted_by = placement.id();
-  }
+allocation::notice notice_for(const tenant& each, const bulletin& common) {
+  return {common.status, each.system ? common.system_eviction : common.eviction, each.preempted_by};
 }
 
 // One decision. The record is copied only if something changes it.
@@ -62,9 +55,25 @@ class turn {
       const auto& placement = *std::get<state::shared<pb::Placement>>(fact.value);
       if (placement.create_index() == placement.modify_index() ||
           self_.tenants.contains(placement.id())) {
-        adopt(self_, placement);
-        mark_victims(self_, placement);
+        adopt(placement);
+        mark_victims(placement);
       }
+    }
+  }
+
+  void adopt(const pb::Placement& placement) {
+    const auto [entry, added] = self_.tenants.try_emplace(placement.id());
+    entry->second.system = placement.job_type() == "system";
+    entry->second.outlasts_silence = placement.lost_after() != 0;
+    if (added && self_.told != bulletin{}) to_tell_.insert(placement.id());
+  }
+
+  void mark_victims(const pb::Placement& placement) {
+    for (const auto& victim : placement.preempts()) {
+      const auto found = self_.tenants.find(victim.allocation_id());
+      if (found == self_.tenants.end() || found->second.preempted_by == placement.id()) continue;
+      found->second.preempted_by = placement.id();
+      to_tell_.insert(found->first);
     }
   }
 
@@ -96,10 +105,7 @@ class turn {
     }
   }
 
-  void take(const notice_wanted& request) {
-    const auto found = self_.tenants.find(request.allocation_id);
-    if (found != self_.tenants.end()) found->second.told.reset();
-  }
+  void take(const notice_wanted& request) { to_tell_.insert(request.allocation_id); }
 
   void take(const collect& request) {
     force_collection_ = true;
@@ -185,7 +191,7 @@ class turn {
       return fail(fault::unavailable, "the node is being purged");
     }
     auto next = described_anew(record(), greeting.described);
-    if (!google::protobuf::util::MessageDifferencer::Equals(next, record())) {
+    if (!state::same(next, record())) {
       draft_ = std::move(next);
     }
     if (!known || silent(record().status())) {
@@ -258,18 +264,22 @@ class turn {
     const bool forced = strategy.deadline() < 0 || (strategy.deadline() > 0 && now_ >= deadline);
     if (strategy.deadline() > 0 && !forced) out_.wake_by(deadline);
     const bool only_system = !any_tenant([](const tenant& each) { return !each.system; });
-    eviction_ = forced ? pb::EVICTION_NOW : pb::EVICTION_PACED;
-    if (!keep_system && (forced || only_system)) system_eviction_ = pb::EVICTION_NOW;
+    bulletin_.eviction = forced ? pb::EVICTION_NOW : pb::EVICTION_PACED;
+    if (!keep_system && (forced || only_system)) bulletin_.system_eviction = pb::EVICTION_NOW;
   }
 
   void tell_tenants() {
-    const auto status = exists() ? record().status() : pb::NODE_DOWN;
-    for (auto& [id, each] : self_.tenants) {
-      allocation::notice word{status, each.system ? system_eviction_ : eviction_,
-                              each.preempted_by};
-      if (word == each.told) continue;
-      each.told = word;
-      out_.notices.emplace_back(id, std::move(word));
+    bulletin_.status = exists() ? record().status() : pb::NODE_DOWN;
+    const auto before = std::exchange(self_.told, bulletin_);
+    if (before != bulletin_) {
+      for (const auto& [id, each] : self_.tenants) {
+        if (notice_for(each, before) != notice_for(each, bulletin_)) to_tell_.insert(id);
+      }
+    }
+    for (const auto& id : to_tell_) {
+      const auto found = self_.tenants.find(id);
+      if (found == self_.tenants.end()) continue;
+      out_.notices.emplace_back(id, notice_for(found->second, bulletin_));
     }
   }
 
@@ -288,26 +298,26 @@ class turn {
   instant now_;
   step out_;
   std::optional<pb::Node> draft_;
-  pb::Eviction eviction_ = pb::EVICTION_NONE;
-  pb::Eviction system_eviction_ = pb::EVICTION_NONE;
+  bulletin bulletin_;
+  std::set<std::string> to_tell_;  // Whether or not the bulletin changes.
   bool force_collection_ = false;
 };
 
 }  // namespace
 
 step load(node& self, state::shared<pb::Node> record,
-          const std::vector<state::allocation>& allocations, duration patience,
+          const std::vector<state::allocation>& allocations, duration patience, bool restarted,
           const leader::settings& config, instant now) {
   self.record = std::move(record);
   self.silent_at = now + patience;
+  turn current(self, config, now);
   for (const auto& each : allocations) {
     if (each.finished()) continue;
-    adopt(self, *each.placement);
-    // Each is told afresh, which also wakes it under a new leader.
-    self.tenants[each.id()].told.reset();
+    current.adopt(*each.placement);
+    if (restarted) current.take(notice_wanted{each.id()});
   }
-  for (const auto& each : allocations) mark_victims(self, *each.placement);
-  return turn(self, config, now).finish();
+  for (const auto& each : allocations) current.mark_victims(*each.placement);
+  return current.finish();
 }
 
 step decide(node& self, const message& event, const leader::settings& config, instant now) {

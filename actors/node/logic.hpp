@@ -22,13 +22,21 @@ struct tenant {
   bool system = false;
   bool outlasts_silence = false;
   std::string preempted_by;
-  std::optional<allocation::notice> told = allocation::notice{};  // A new one assumes all is well.
+};
+
+// What a node has to say to all its tenants. A new one assumes that it is the default.
+struct bulletin {
+  pb::NodeStatus status = pb::NODE_READY;
+  pb::Eviction eviction = pb::EVICTION_NONE;
+  pb::Eviction system_eviction = pb::EVICTION_NONE;
+  bool operator==(const bulletin&) const = default;
 };
 
 struct node {
   std::string id;
   state::shared<pb::Node> record;  // Null for a node that does not exist.
   std::map<std::string, tenant> tenants;
+  bulletin told;
   instant silent_at;  // When it counts as silent, unless a heartbeat comes first.
   std::vector<runtime::reply<runtime::receipt>> purgers;
   bool overdue = false;  // Only its grace is left.
@@ -39,9 +47,10 @@ struct step : runtime::step {
   std::optional<std::pair<runtime::reply<pb::Welcome>, result<pb::Welcome>>> welcome;
 };
 
-// Takes the stored records. `patience` is how long the node has for its first heartbeat.
+// Takes the stored records. `patience` is how long the node has for its first heartbeat. An actor
+// that `restarted` cannot know what its tenants have been told.
 step load(node& self, state::shared<pb::Node> record,
-          const std::vector<state::allocation>& allocations, duration patience,
+          const std::vector<state::allocation>& allocations, duration patience, bool restarted,
           const leader::settings& config, instant now);
 
 step decide(node& self, const message& event, const leader::settings& config, instant now);

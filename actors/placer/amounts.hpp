@@ -28,6 +28,9 @@ struct amounts {
   friend amounts operator-(const amounts& a, const amounts& b) {
     return {a.cpu - b.cpu, a.memory - b.memory, a.disk - b.disk};
   }
+  friend bool covers(const amounts& free, const amounts& asked) {
+    return free.cpu >= asked.cpu && free.memory >= asked.memory && free.disk >= asked.disk;
+  }
   friend amounts most_of(const amounts& a, const amounts& b) {
     return {std::max(a.cpu, b.cpu), std::max(a.memory, b.memory), std::max(a.disk, b.disk)};
   }

@@ -6,8 +6,25 @@
 
 #include "actors/placer/diagnosis.hpp"
 #include "actors/placer/fit.hpp"
+#include "state/encoded.hpp"
 
 namespace troupe::placer {
+
+// The store's index of IDs costs a page's write for each random one. So beyond its first few, a
+// request's IDs come in runs that begin alike. Their short forms still differ.
+std::string sitting::next_id() {
+  constexpr std::size_t unlike = 10;
+  constexpr std::size_t run = 100;
+  constexpr std::size_t stem = 3;
+  constexpr std::size_t short_form = 8;
+  if (granted.size() < unlike) return random->uuid();
+  if (short_ids.size() == run) short_ids.clear();
+  while (true) {
+    auto id = random->uuid();
+    if (!short_ids.empty()) id.replace(0, stem, *short_ids.begin(), 0, stem);
+    if (short_ids.insert(id.substr(0, short_form)).second) return id;
+  }
+}
 
 void sitting::presume_stopping(claim& held) {
   if (!std::exchange(held.stopping, true)) presumed_stopping.push_back(&held);
@@ -26,7 +43,9 @@ group_placer::group_placer(sitting& request, const pb::Job& job, const pb::TaskG
 
 group_answer group_placer::place(const group_request& asked) {
   answer_.grants.reserve(asked.asks.size());
-  lone_ask_ = asked.asks.size() == 1 && asked.asks.front().avoided_nodes.empty();
+  for (const ask& each : asked.asks) {
+    depth_ = std::max(depth_, asked.asks.size() + each.avoided_nodes.size() + 1);
+  }
   for (int number = 0; const ask& each : asked.asks) place_one(each, number++);
   if (asked.everywhere) place_everywhere(asked);
 
@@ -140,12 +159,19 @@ std::optional<group_placer::choice> group_placer::choose_best(
 }
 
 void group_placer::rank_all() {
-  ranking_ = std::make_unique<ranking>(*nodes_, *request_->books, counts_, lone_ask_);
+  ranking_ = std::make_unique<ranking>(*nodes_, *request_->books, counts_, depth_);
   constexpr std::size_t lookahead = 8;
   const auto& open = nodes_->open();
   for (std::size_t at = 0; at < open.size(); ++at) {
     if (at + lookahead < open.size()) __builtin_prefetch(open[at + lookahead]);
-    ranking_->set(*open[at], merit_of(*open[at]));
+    const node_account& node = *open[at];
+    // Two cheap tests dispose of nearly every node of a large cluster.
+    const bool short_of_room = !covers(node.capacity - node.used, needs_.peak(node.cpu_per_core));
+    if (short_of_room && !preempting_ && !counts_.has_stopping_on(node)) continue;
+    const shortlist::verdict& judged = nodes_->of(node);
+    const merit at_best{.preference = judged.affinity.value(), .packing = packing(node).value()};
+    if (!ranking_->would_keep(node, judged.kind, at_best)) continue;
+    if (const auto worth = merit_of(node)) ranking_->enter(node, *worth);
   }
 }
 
@@ -197,7 +223,7 @@ void group_placer::grant_on(const choice& chosen, int number, bool avoided) {
   made.ask = number;
   made.node_generation = node.record->generation();
   pb::Placement& placement = made.placement;
-  placement.set_id(request_->random->uuid());
+  placement.set_id(request_->next_id());
   placement.set_task_group(group_->name());
   placement.set_priority(job_->priority());
   placement.set_node_id(node.id);
@@ -206,7 +232,7 @@ void group_placer::grant_on(const choice& chosen, int number, bool avoided) {
       {.taken_over = chosen.taken_over,
        .granted = placement.mutable_resources(),
        .random = request_->random});
-  record_scores(*placement.mutable_metrics(), node, avoided);
+  record_scores(placement, node, avoided);
   for (const claim* each : chosen.taken_over) {
     placement.add_waits_for(each->id);
     if (each->stopping) continue;
@@ -224,10 +250,9 @@ void group_placer::grant_on(const choice& chosen, int number, bool avoided) {
 }
 
 // Only the chosen node's scores are kept, as every allocation stores them.
-void group_placer::record_scores(pb::PlacementMetrics& metrics, const node_account& node,
-                                 bool avoided) const {
-  metrics = nodes_->totals();
-  pb::NodeScore& scored = *metrics.add_score_meta_data();
+void group_placer::record_scores(pb::Placement& placement, const node_account& node, bool avoided) {
+  metrics_ = nodes_->totals();
+  pb::NodeScore& scored = *metrics_.add_score_meta_data();
   scored.set_node_id(node.id);
   double total = 0;
   const auto add = [&](const char* name, score part) {
@@ -241,6 +266,7 @@ void group_placer::record_scores(pb::PlacementMetrics& metrics, const node_accou
   if (!rules.spreads().empty()) add("allocation-spread", counts_.spread(nodes_->of(node).kind));
   if (avoided) add("node-reschedule-penalty", score(-1));
   scored.set_norm_score(score::ratio(total, scored.scores_size()).value());
+  state::attach_metrics(placement, metrics_);
 }
 
 void group_placer::fail_on(const std::string& node_id) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,9 @@ struct sitting {
   std::vector<claim*> granted;
   std::vector<claim*> presumed_stopping;  // Marked so for this request only.
   demand unmet;
+  std::set<std::string> short_ids;  // Of the present run.
 
+  std::string next_id();
   void presume_stopping(claim& held);
 };
 
@@ -61,7 +64,7 @@ class group_placer {
   taker as_taker(bool may_preempt) const;
 
   void grant_on(const choice& chosen, int number, bool avoided);
-  void record_scores(pb::PlacementMetrics& metrics, const node_account& node, bool avoided) const;
+  void record_scores(pb::Placement& placement, const node_account& node, bool avoided);
   void fail_on(const std::string& node_id);
   void fail_anywhere();
   std::shared_ptr<const appetite> shared_appetite();
@@ -75,9 +78,12 @@ class group_placer {
   tally counts_;
   const job_account* account_;
   std::unique_ptr<ranking> ranking_;  // Made when it is first needed.
-  bool lone_ask_ = false;
-  bool preempting_ = false;    // Begins once free room has run out.
-  claim* replaced_ = nullptr;  // By the ask in hand.
+  // How many nodes of a kind the asks can use up or avoid, and one that leads only for as long as
+  // an allocation on it is being replaced.
+  std::size_t depth_ = 0;
+  pb::PlacementMetrics metrics_;  // Used again for each grant.
+  bool preempting_ = false;       // Begins once free room has run out.
+  claim* replaced_ = nullptr;     // By the ask in hand.
   bool replaced_was_running_ = false;
   int unplaced_anywhere_ = 0;
   std::shared_ptr<const appetite> appetite_;

@@ -1,6 +1,8 @@
 #include "actors/placer/ledger.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <boost/endian/conversion.hpp>
 
 #include "spec/text/ranges.hpp"
 
@@ -89,6 +91,12 @@ void take_back(claim& from) {
   from.node->used += from.footprint;
   std::erase(to.predecessors, &from);
   recharge(to);
+}
+
+// IDs are random, so work does not gather on nodes that joined together, and may fail together.
+std::uint32_t order_of(std::string id) {
+  id.resize(sizeof(std::uint32_t));
+  return boost::endian::load_big_u32(std::bit_cast<const unsigned char*>(id.data()));
 }
 
 void enlist(std::vector<claim*>& list, claim& added, std::size_t claim::* place) {
@@ -189,7 +197,8 @@ node_account& ledger::open_node(const std::string& id) {
   unused_slots_.pop_back();
   slots_.emplace(id, slot);
   nodes_changed_at_ = tick();
-  return nodes_[slot] = {.slot = slot, .changed_at = nodes_changed_at_, .id = id};
+  return nodes_[slot] = {
+             .slot = slot, .order = order_of(id), .changed_at = nodes_changed_at_, .id = id};
 }
 
 void ledger::close_if_unused(node_account& node) {

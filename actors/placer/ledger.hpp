@@ -63,7 +63,8 @@ struct alignas(64) node_account {
   amounts capacity;  // Less what the node reserves for itself.
   amounts used;
   std::int64_t cpu_per_core = 0;
-  int slot = 0;  // Its place in ledger::nodes().
+  int slot = 0;             // Its place in ledger::nodes().
+  std::uint32_t order = 0;  // The start of its ID, for breaking ties.
   // On the ledger's clock: when its record last changed, and when it last became easier to fit.
   std::uint64_t changed_at = 0;
   std::uint64_t improved_at = 0;

@@ -6,38 +6,38 @@
 
 namespace troupe::placer {
 
-ranking::ranking(const shortlist& nodes, const ledger& books, tally& counts, bool once)
+ranking::ranking(const shortlist& nodes, const ledger& books, tally& counts, std::size_t depth)
     : nodes_(&nodes),
       counts_(&counts),
-      once_(once),
+      depth_(depth),
       heaps_(nodes.kinds().size()),
       editions_(books.nodes().size()) {
-  for (heap& each : heaps_) each.entries.reserve(once ? 1 : nodes.open().size() / heaps_.size());
+  for (heap& each : heaps_) {
+    each.entries.reserve(std::min(depth, nodes.open().size() / heaps_.size()));
+  }
 }
 
-bool ranking::worse(const entry& left, const entry& right) {
-  const merit& a = left.worth;
-  const merit& b = right.worth;
-  if (a.victim_priority != b.victim_priority) return a.victim_priority > b.victim_priority;
-  if (a.victims != b.victims) return a.victims > b.victims;
-  if (a.preference != b.preference) return a.preference < b.preference;
-  if (a.siblings != b.siblings) return a.siblings > b.siblings;
-  if (a.waits != b.waits) return a.waits;
-  if (a.packing != b.packing) return a.packing < b.packing;
-  return left.slot > right.slot;
+void ranking::enter(const node_account& node, const merit& worth) {
+  const auto better = [](const entry& one, const entry& other) { return worse(other, one); };
+  auto& kept = heaps_[nodes_->of(node).kind].entries;
+  const entry added(worth, node);
+  if (kept.size() < depth_) {
+    kept.push_back(added);
+    if (kept.size() == depth_) std::ranges::make_heap(kept, better);
+  } else if (worse(kept.front(), added)) {
+    std::ranges::pop_heap(kept, better);
+    kept.back() = added;
+    std::ranges::push_heap(kept, better);
+  }
 }
 
 void ranking::set(const node_account& node, const std::optional<merit>& worth) {
   const int edition = ++editions_[node.slot];
-  if (worth) push({*worth, &node, node.slot, edition});
+  if (worth) push({*worth, node, edition});
 }
 
 void ranking::push(const entry& added) {
   heap& kind = heaps_[nodes_->of(*added.node).kind];
-  if (once_ && !kind.entries.empty()) {
-    if (worse(kind.entries.front(), added)) kind.entries.front() = added;
-    return;
-  }
   kind.entries.push_back(added);
   if (kind.ordered) std::ranges::push_heap(kind.entries, worse);
 }

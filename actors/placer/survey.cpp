@@ -29,22 +29,36 @@ bool stays_distinct(sharers& kept, const selector& rules, const std::string& gro
 
 findings find_misfits(const survey& asked, ledger& books, shortlist_cache& shortlists) {
   const pb::Job& job = asked.version->job();
-  std::map<std::string, std::shared_ptr<const selector>> by_group;
-  for (const pb::TaskGroup& group : job.task_groups()) {
-    by_group.emplace(group.name(), shortlists.get(job, group).rules());
+  // Only one shortlist is at hand at a time, but the placements' order decides who may stay.
+  std::map<std::string, std::vector<std::size_t>> members;
+  for (std::size_t at = 0; const auto& each : asked.placements) {
+    members[each->task_group()].push_back(at++);
   }
+  struct standing {
+    std::shared_ptr<const selector> rules;
+    const node_account* suitable = nullptr;
+  };
+  std::vector<standing> standings(asked.placements.size());
+  for (const pb::TaskGroup& group : job.task_groups()) {
+    if (!members.contains(group.name())) continue;
+    shortlist& nodes = shortlists.get(job, group);
+    nodes.refresh(books);
+    for (const std::size_t at : members[group.name()]) {
+      const node_account* node = books.find_node(asked.placements[at]->node_id());
+      if (node != nullptr && nodes.of(*node).suits()) standings[at] = {nodes.rules(), node};
+    }
+  }
+
   findings found;
   sharers kept;
-  for (const auto& placement : asked.placements) {
-    const std::string& group = placement->task_group();
-    const auto rules = by_group.find(group);
-    const node_account* node = books.find_node(placement->node_id());
-    bool stays = rules != by_group.end() && node != nullptr && node->record &&
-                 rules->second->accepts(*node->record);
-    // One that has finished, or is about to, is in nobody's way.
-    if (const claim* held = books.find_claim(placement->id());
-        stays && held != nullptr && !held->stopping) {
-      stays = stays_distinct(kept, *rules->second, group, *node->record);
+  for (std::size_t at = 0; const auto& placement : asked.placements) {
+    const auto& [rules, node] = standings[at++];
+    bool stays = node != nullptr;
+    if (stays && !(rules->distinct_hosts().empty() && rules->distinct_properties().empty())) {
+      // One that has finished, or is about to, is in nobody's way.
+      const claim* held = books.find_claim(placement->id());
+      stays = held == nullptr || held->stopping ||
+              stays_distinct(kept, *rules, placement->task_group(), *node->record);
     }
     if (!stays) found.misfits.push_back(placement->id());
   }

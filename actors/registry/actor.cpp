@@ -1,6 +1,7 @@
 #include "actors/leader/tree.hpp"
 #include "actors/registry/logic.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "state/encoded.hpp"
 
 namespace troupe::registry {
 namespace {
@@ -19,8 +20,10 @@ class shell final : public runtime::shell<message> {
         registry_.pools[pool->name()] = pool;
         return true;
       });
+      pb::Node node;
       stored.scan<pb::Node>({}, [&](const auto& row) {
-        named.insert(row.parse()->node_pool());
+        state::parse_only(row.bytes, {pb::Node::kNodePoolFieldNumber}, node);
+        named.insert(node.node_pool());
         return true;
       });
     }

@@ -6,6 +6,7 @@
 #include <boost/uuid/uuid_io.hpp>
 #include <stdexcept>
 
+#include "state/encoded.hpp"
 #include "state/json/codec.hpp"
 
 namespace troupe::gateway {
@@ -232,7 +233,7 @@ pb::Allocation allocation_stub(const state::allocation& joined) {
   return shown;
 }
 
-const pb::Job& allocation_shaper::job_of(const pb::Placement& placement) {
+pb::Job& allocation_shaper::job_of(const pb::Placement& placement) {
   const auto job = state::job_of(placement);
   const auto [entry, fresh] = jobs_.try_emplace({job, placement.job_revision()});
   if (!fresh) return entry->second;
@@ -268,8 +269,18 @@ pb::Allocation allocation_shaper::with_resources(const state::allocation& joined
 pb::Allocation allocation_shaper::without_job(const state::allocation& joined) {
   auto shown = with_resources(joined);
   add_older_resources(joined.placement->resources(), shown);
-  *shown.mutable_metrics() = joined.placement->metrics();
+  *shown.mutable_metrics() = state::metrics_of(*joined.placement);
   *shown.mutable_network_status() = joined.observed().network_status();
+  return shown;
+}
+
+state::shared<pb::Allocation> allocation_shaper::whole_briefly(const state::allocation& joined) {
+  const auto give_back = [](pb::Allocation* borrower) {
+    borrower->unsafe_arena_release_job();
+    delete borrower;
+  };
+  const std::shared_ptr<pb::Allocation> shown(new pb::Allocation(without_job(joined)), give_back);
+  shown->unsafe_arena_set_allocated_job(&job_of(*joined.placement));
   return shown;
 }
 

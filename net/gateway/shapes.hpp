@@ -38,9 +38,11 @@ class allocation_shaper {
   pb::Allocation with_resources(const state::allocation& joined);
   pb::Allocation without_job(const state::allocation& joined);
   pb::Allocation whole(const state::allocation& joined);
+  // The same without copying the job, so it must not outlive this.
+  state::shared<pb::Allocation> whole_briefly(const state::allocation& joined);
 
  private:
-  const pb::Job& job_of(const pb::Placement& placement);
+  pb::Job& job_of(const pb::Placement& placement);
 
   const state::snapshot& records_;
   std::map<std::pair<state::job_key, std::uint64_t>, pb::Job> jobs_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <tuple>
 
+#include "state/encoded.hpp"
 #include "state/invariants/report.hpp"
 #include "state/json/codec.hpp"
 
@@ -98,7 +99,7 @@ struct job_check {
 
   void scores() const {
     for (const allocation& each : allocations) {
-      if (finite(each.placement->metrics())) continue;
+      if (finite(metrics_of(*each.placement))) continue;
       out.add(rule::scores_are_finite, "allocation {} has a score that is not finite", each.id());
     }
     for (const auto& each : evaluations) {

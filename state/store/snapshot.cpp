@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "state/encoded.hpp"
 #include "state/store/layout.hpp"
+#include "state/store/peek.hpp"
 
 namespace troupe::state {
 namespace {
@@ -18,9 +20,7 @@ constexpr std::uint64_t first_index = 1;
 template <class Record>
 shared<Record> parse_record(std::string_view bytes) {
   auto parsed = std::make_shared<Record>();
-  if (!parsed->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw lmdb::failure(fmt::format("a stored {} is damaged", Record::descriptor()->name()));
-  }
+  parse(bytes, *parsed);
   return parsed;
 }
 
@@ -216,6 +216,11 @@ void snapshot::scan_services(const range& wanted, bool whole_name,
 
 std::uint64_t snapshot::services_index() const {
   return index_named(*transaction_, layout::table_names.at(layout::services));
+}
+
+std::optional<std::string_view> peek_version(const snapshot& records, const job_key& job,
+                                             std::uint64_t revision) {
+  return records.internals().get(layout::versions, join(key_of(job), lmdb::pack(revision)));
 }
 
 #define TROUPE_ANY_RECORD(Record)                            \

@@ -1,11 +1,12 @@
 #include "state/store/writes.hpp"
 
+#include <absl/functional/function_ref.h>
 #include <algorithm>
 #include <bit>
 #include <boost/endian/buffers.hpp>
 #include <cstring>
 #include <stdexcept>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "state/services.hpp"
@@ -14,16 +15,20 @@
 namespace troupe::state {
 namespace {
 
-using layout::join;
 using layout::keyed;
 
+// A key or a value, to be joined with NULs.
+using parts = std::initializer_list<std::string_view>;
+
+// Valid only during the call that it is passed to.
 struct write {
   layout::table table{};
-  std::string key;
+  parts key;
   bool erased = false;
-  std::string value;
+  parts value;
   const google::protobuf::MessageLite* record = nullptr;  // In place of `value`.
 };
+using sink = absl::FunctionRef<void(const write&)>;
 
 // In an entry, each of these is followed by its key and its value.
 struct header {
@@ -33,60 +38,84 @@ struct header {
   boost::endian::big_uint32_buf_t value_size;
 };
 
-using state::job_of;
-job_key job_of(const pb::Variable& value) { return {value.namespace_(), value.path()}; }
-
-template <class Record>
-std::string job_key_of(const Record& value) {
-  const job_key job = job_of(value);
-  if (!layout::nameable(job)) throw std::invalid_argument("a job's name cannot hold a NUL");
-  return layout::key_of(job);
+std::size_t joined_size(parts all) {
+  std::size_t size = 0;
+  for (const auto part : all) size += part.size() + 1;
+  return size == 0 ? 0 : size - 1;
 }
 
-void add_indexes(std::vector<write>& out, const pb::JobHead& head, bool erased) {
-  out.push_back({layout::active_jobs, job_key_of(head), erased || !head.active()});
-  out.push_back({layout::due_jobs, job_key_of(head), erased || head.collect_at() == 0,
-                 lmdb::pack(head.collect_at())});
-}
-
-template <class Record>
-void add_writes(std::vector<write>& out, const Record& value, bool erased) {
-  constexpr layout::home home = layout::home_of<Record>;
-  std::string key;
-  if constexpr (home.key == keyed::by_job) {
-    key = job_key_of(value);
-  } else if constexpr (home.key == keyed::by_job_and_revision) {
-    key = join(job_key_of(value), lmdb::pack(value.revision()));
-  } else if constexpr (home.key == keyed::by_job_and_id) {
-    const std::string job = job_key_of(value);
-    key = join(job, value.id());
-    // An observation is found through its placement's entry.
-    if (home.records != layout::observations) out.push_back({home.jobs, value.id(), erased, job});
-    if constexpr (home.records == layout::placements) {
-      out.push_back({layout::allocations_by_node, join(value.node_id(), value.id()), erased, job});
-    }
-  } else if constexpr (requires { value.id(); }) {
-    key = value.id();
-  } else if constexpr (requires { value.name(); }) {
-    key = value.name();
-  } else {
-    key = layout::scheduler_key;
+void append_joined(std::string& out, parts all) {
+  for (bool first = true; const auto part : all) {
+    if (!std::exchange(first, false)) out += '\0';
+    out += part;
   }
-  if constexpr (home.records == layout::heads) add_indexes(out, value, erased);
-  if constexpr (home.records == layout::variables) {
-    out.push_back({layout::locked_variables, key, erased || !value.has_lock()});
+}
+
+const std::string& job_id_of(const pb::JobHead& head) { return head.id(); }
+const std::string& job_id_of(const pb::Variable& value) { return value.path(); }
+const std::string& job_id_of(const auto& value) { return value.job_id(); }
+
+void list_indexes(const pb::JobHead& head, const fact& made, sink take) {
+  const auto* before = made.erased ? nullptr : static_cast<const pb::JobHead*>(made.replaced.get());
+  const parts job = {head.namespace_(), head.id()};
+  if (before == nullptr || before->active() != head.active()) {
+    take({layout::active_jobs, job, made.erased || !head.active()});
+  }
+  if (before == nullptr || before->collect_at() != head.collect_at()) {
+    take({layout::due_jobs,
+          job,
+          made.erased || head.collect_at() == 0,
+          {lmdb::pack(head.collect_at())}});
+  }
+}
+
+template <class Record>
+void list_of_job(const Record& value, const fact& made, sink take) {
+  constexpr layout::home home = layout::home_of<Record>;
+  const std::string_view space = value.namespace_();
+  const std::string_view id = job_id_of(value);
+  if (space.find('\0') != std::string_view::npos || id.find('\0') != std::string_view::npos) {
+    throw std::invalid_argument("a job's name cannot hold a NUL");
+  }
+  const parts job = {space, id};
+  if constexpr (home.key == keyed::by_job) {
+    take({home.records, job, made.erased, {}, &value});
+  } else if constexpr (home.key == keyed::by_job_and_revision) {
+    take({home.records, {space, id, lmdb::pack(value.revision())}, made.erased, {}, &value});
+  } else {
+    take({home.records, {space, id, value.id()}, made.erased, {}, &value});
+    // An observation is found through its placement's entry, and no entry ever changes.
+    if (home.records == layout::observations || made.replaced) return;
+    take({home.jobs, {value.id()}, made.erased, job});
+  }
+  if constexpr (home.records == layout::placements) {
+    take({layout::allocations_by_node, {value.node_id(), value.id()}, made.erased, job});
+  } else if constexpr (home.records == layout::heads) {
+    list_indexes(value, made, take);
+  } else if constexpr (home.records == layout::variables) {
+    take({layout::locked_variables, job, made.erased || !value.has_lock()});
+  }
+}
+
+template <class Record>
+void list_writes(const Record& value, const fact& made, sink take) {
+  constexpr layout::home home = layout::home_of<Record>;
+  if constexpr (home.key != keyed::by_name) {
+    list_of_job(value, made, take);
+  } else if constexpr (requires { value.id(); }) {
+    take({home.records, {value.id()}, made.erased, {}, &value});
+  } else if constexpr (requires { value.name(); }) {
+    take({home.records, {value.name()}, made.erased, {}, &value});
+  } else {
+    take({home.records, {layout::scheduler_key}, made.erased, {}, &value});
   }
   if constexpr (home.records == layout::acl_tokens) {
-    out.push_back({layout::token_secrets, value.secret_id(), erased, key});
+    take({layout::token_secrets, {value.secret_id()}, made.erased, {value.id()}});
   }
-  out.push_back({home.records, std::move(key), erased, {}, &value});
 }
 
-write write_of(const service_change& made) {
+void list_writes(const service_change& made, sink take) {
   const auto& holder = *made.holder;
-  auto key = join(join(holder.namespace_(), made.instance->service_name()),
-                  join(holder.id(), lmdb::pack(made.ordinal)));
-  if (made.removed) return {layout::services, std::move(key), true};
   pb::Observation part;
   part.set_id(holder.id());
   part.set_namespace_(holder.namespace_());
@@ -95,35 +124,87 @@ write write_of(const service_change& made) {
   part.set_create_index(holder.create_index());
   part.set_modify_index(holder.modify_index());
   *part.add_services() = *made.instance;
-  return {layout::services, std::move(key), false, part.SerializeAsString()};
+  take({layout::services,
+        {holder.namespace_(), made.instance->service_name(), holder.id(), lmdb::pack(made.ordinal)},
+        made.removed,
+        {part.SerializeAsString()}});
 }
 
-void add_writes(std::vector<write>& out, const fact& each) {
-  for (const auto& made : service_changes(each)) out.push_back(write_of(made));
-  std::visit([&](const auto& value) { add_writes(out, *value, each.erased); }, each.value);
-}
-
-std::size_t value_size(const write& each) {
-  if (each.erased) return 0;
-  return each.record != nullptr ? each.record->ByteSizeLong() : each.value.size();
-}
-
-void encode(std::string& out, const write& each) {
-  const std::size_t size = value_size(each);
-  header front{each.table, static_cast<std::uint8_t>(each.erased), {}, {}};
-  front.key_size = each.key.size();
-  front.value_size = size;
-  const auto bytes = std::bit_cast<std::array<char, sizeof front>>(front);
-  out.append(bytes.data(), bytes.size()).append(each.key);
-  if (size == 0) return;
-  if (each.record == nullptr) {
-    out += each.value;
-    return;
+void list_writes(const change& made, sink take) {
+  for (const fact& each : made.facts()) {
+    for (const auto& service : service_changes(each)) list_writes(service, take);
+    std::visit([&](const auto& value) { list_writes(*value, each, take); }, each.value);
   }
-  out.resize(out.size() + size);
-  each.record->SerializeWithCachedSizesToArray(
-      std::bit_cast<std::uint8_t*>(&out[out.size() - size]));
 }
+
+// The writes of one entry. A record is serialized only if no later write takes its key.
+class encoder {
+ public:
+  void add(const write& each) {
+    const std::size_t start = texts_.size();
+    append_joined(texts_, each.key);
+    const std::size_t middle = texts_.size();
+    if (!each.erased) append_joined(texts_, each.value);
+    tables_.at(each.table)
+        .push_back({start, middle - start, texts_.size() - middle,
+                    each.erased ? nullptr : each.record, each.erased});
+  }
+
+  std::string finish() {
+    std::size_t total = 0;
+    for (auto& rows : tables_) {
+      keep_last(rows);
+      for (row& each : rows) {
+        if (each.record != nullptr) each.value_size = each.record->ByteSizeLong();
+        total += sizeof(header) + each.key_size + each.value_size;
+      }
+    }
+    std::string out(total, '\0');
+    char* at = out.data();
+    for (std::uint8_t table = 0; const auto& rows : tables_) {
+      for (const row& each : rows) at = encode(at, table, each);
+      ++table;
+    }
+    return out;
+  }
+
+ private:
+  struct row {
+    std::size_t start = 0;  // In `texts_`, of its key and then its value.
+    std::size_t key_size = 0;
+    std::size_t value_size = 0;
+    const google::protobuf::MessageLite* record = nullptr;
+    bool erased = false;
+  };
+
+  std::string_view key_of(const row& each) const { return {&texts_[each.start], each.key_size}; }
+
+  // Key order also keeps LMDB on the pages that it has just touched.
+  void keep_last(std::vector<row>& rows) const {
+    std::ranges::sort(rows, [this](const row& left, const row& right) {
+      const int order = key_of(left).compare(key_of(right));
+      return order != 0 ? order < 0 : left.start > right.start;
+    });
+    const auto key = [this](const row& each) { return key_of(each); };
+    rows.erase(std::ranges::unique(rows, {}, key).begin(), rows.end());
+  }
+
+  char* encode(char* at, std::uint8_t table, const row& each) const {
+    header front{table, static_cast<std::uint8_t>(each.erased), {}, {}};
+    front.key_size = each.key_size;
+    front.value_size = each.value_size;
+    at = std::ranges::copy(std::bit_cast<std::array<char, sizeof front>>(front), at).out;
+    if (each.record == nullptr) {
+      return std::copy_n(&texts_[each.start], each.key_size + each.value_size, at);
+    }
+    at = std::copy_n(&texts_[each.start], each.key_size, at);
+    each.record->SerializeWithCachedSizesToArray(std::bit_cast<std::uint8_t*>(at));
+    return at + each.value_size;
+  }
+
+  std::string texts_;
+  std::array<std::vector<row>, layout::table_names.size()> tables_;
+};
 
 std::string_view take(std::string_view& encoded, std::size_t size) {
   if (encoded.size() < size) throw lmdb::failure("a log entry is cut short");
@@ -136,58 +217,38 @@ std::string_view take(std::string_view& encoded, std::size_t size) {
 
 std::size_t measure(const change& made) {
   std::size_t total = 0;
-  std::vector<write> writes;
-  for (const fact& each : made.facts()) {
-    writes.clear();
-    add_writes(writes, each);
-    for (const write& one : writes) {
-      if (one.key.empty() || one.key.size() > lmdb::max_key_size) {
-        throw std::invalid_argument(fmt::format("a key in {} takes {} bytes, and must take 1 to {}",
-                                                layout::table_names.at(one.table), one.key.size(),
-                                                lmdb::max_key_size));
-      }
-      total += sizeof(header) + one.key.size() + value_size(one);
+  list_writes(made, [&](const write& each) {
+    const std::size_t key_size = joined_size(each.key);
+    if (key_size == 0 || key_size > lmdb::max_key_size) {
+      throw std::invalid_argument(fmt::format("a key in {} takes {} bytes, and must take 1 to {}",
+                                              layout::table_names.at(each.table), key_size,
+                                              lmdb::max_key_size));
     }
-  }
+    total += sizeof(header) + key_size;
+    if (each.erased) return;
+    total += each.record != nullptr ? each.record->ByteSizeLong() : joined_size(each.value);
+  });
   return total;
 }
 
 std::string encode_writes(std::span<const change> stamped) {
   if (stamped.empty()) return {};
-  std::vector<write> writes;
+  encoder entry;
   std::array<std::uint64_t, layout::table_names.size()> changed_at{};
   for (const change& made : stamped) {
-    const std::size_t first = writes.size();
-    for (const fact& each : made.facts()) add_writes(writes, each);
-    for (const write& each : std::span(writes).subspan(first)) {
+    list_writes(made, [&](const write& each) {
+      entry.add(each);
       changed_at.at(each.table) = made.index();
-    }
+    });
   }
   const auto set_index = [&](std::string_view name, std::uint64_t index) {
-    if (index != 0)
-      writes.push_back({layout::indexes, std::string(name), false, lmdb::pack(index)});
+    if (index != 0) entry.add({layout::indexes, {name}, false, {lmdb::pack(index)}});
   };
   for (std::size_t table = 0; table < changed_at.size(); ++table) {
     set_index(layout::table_names.at(table), changed_at.at(table));
   }
   set_index(layout::last_change, stamped.back().index());
-
-  // Key order also keeps LMDB on the pages that it has just touched.
-  std::vector<const write*> ordered;
-  ordered.reserve(writes.size());
-  for (const write& each : writes) ordered.push_back(&each);
-  std::ranges::sort(ordered, [](const write* left, const write* right) {
-    return std::tie(left->table, left->key, right) < std::tie(right->table, right->key, left);
-  });
-  std::string out;
-  const write* previous = nullptr;
-  for (const write* each : ordered) {
-    if (previous == nullptr || previous->table != each->table || previous->key != each->key) {
-      encode(out, *each);
-    }
-    previous = each;
-  }
-  return out;
+  return entry.finish();
 }
 
 void encode_write(std::string& out, const raw_write& each) {

@@ -18,7 +18,7 @@ page allocation_page(const call& asked, const snapshot& records) {
     auto placement = row.parse();
     if (!asked.who->may(acl::can::read_job, placement->namespace_())) return true;
     const auto joined = records.with_observation(std::move(placement));
-    if (list.filters() && !list.matches(shaper.whole(joined))) return true;
+    if (list.filters() && !list.matches(*shaper.whole_briefly(joined))) return true;
     auto shown = with_resources ? shaper.with_resources(joined) : allocation_stub(joined);
     if (!with_task_states) shown.clear_task_states();
     return list.add(row.position, shown);

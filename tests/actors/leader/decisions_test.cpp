@@ -6,6 +6,7 @@
 #include "actors/evaluation/logic.hpp"
 #include "actors/evaluation/policies.hpp"
 #include "actors/job/logic.hpp"
+#include "actors/leader/turnstile.hpp"
 #include "actors/node/logic.hpp"
 #include "actors/registry/logic.hpp"
 #include "state/base/seeded_entropy.hpp"
@@ -121,9 +122,24 @@ BOOST_AUTO_TEST_CASE(a_deployment_that_waited_for_promotion_gets_a_fresh_deadlin
       "ProgressDeadline": 5000000000, "RequireProgressBy": "2001-01-01T00:00:00Z"}}})");
   const state::allocation lost{record<pb::Placement>(R"({"TaskGroup": "app", "Role": "canary"})"),
                                record<pb::Observation>(R"({"ClientStatus": "lost"})")};
-  const auto decided = deployment::decide({.record = waited, .allocations = {lost}}, noon);
+  deployment::review shown{.record = waited};
+  shown.progress["app"].count(lost, 1);
+  const auto decided = deployment::decide(shown, noon);
   BOOST_TEST(decided.given.next.value().status() == pb::DEPLOYMENT_RUNNING);
   BOOST_TEST((decided.wake_at == noon + 5s));
+}
+
+BOOST_AUTO_TEST_CASE(a_turnstile_admits_in_order_and_only_as_passes_come_back) {
+  const auto gate = std::make_shared<leader::turnstile>(2);
+  std::vector<leader::turnstile::pass> held;
+  int admitted = 0;
+  for (int i = 0; i < 2; ++i) gate->enter([&](auto pass) { held.push_back(std::move(pass)); });
+  // So many that the stack would overflow if each were started from the one before.
+  constexpr int waiting = 100'000;
+  for (int i = 0; i < waiting; ++i) gate->enter([&, i](const auto&) { admitted += admitted == i; });
+  BOOST_TEST(admitted == 0);
+  held.pop_back();
+  BOOST_TEST(admitted == waiting);
 }
 
 BOOST_AUTO_TEST_CASE(reschedule_delays_grow_by_their_function_up_to_the_limit) {

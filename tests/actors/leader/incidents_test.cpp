@@ -1,6 +1,7 @@
 // The five failures that Troupe exists to rule out. docs/guarantees.md describes them.
 #include <cmath>
 
+#include "state/encoded.hpp"
 #include "tests/actors/leader/lab.hpp"
 
 namespace troupe::simulation {
@@ -83,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_reply_that_was_not_json) {
        })"});
   BOOST_TEST(running().size() == 2U);
   for (const auto& member : allocations()) {
-    const auto& scored = member.placement->metrics().score_meta_data().at(0);
+    const auto scored = state::metrics_of(*member.placement).score_meta_data().at(0);
     BOOST_TEST(std::isfinite(scored.norm_score()));
     BOOST_TEST(std::isfinite(scored.scores().at("allocation-spread")));
     BOOST_TEST(json::pretty(json::encode(*member.placement)).has_value());

@@ -54,6 +54,13 @@ BOOST_AUTO_TEST_CASE(a_job_remembers_its_allocations) {
   expect_a_third_task();
 }
 
+BOOST_AUTO_TEST_CASE(a_new_leader_wakes_allocations_that_no_client_speaks_of) {
+  host.cut_off = true;
+  restart_server();
+  run_for(1s);
+  BOOST_TEST(actors_of("allocation").size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(an_evaluation_is_begun_again_from_its_jobs_records) {
   const auto key = busy_evaluation();
   kill_and_restart("evaluation", key);

@@ -4,6 +4,7 @@
 
 #include "actors/placer/condition.hpp"
 #include "actors/placer/score.hpp"
+#include "state/encoded.hpp"
 #include "tests/actors/placer/cluster.hpp"
 
 namespace troupe::placer::testing {
@@ -164,6 +165,40 @@ BOOST_AUTO_TEST_CASE(jobs_pack_together_and_siblings_stay_apart) {
   BOOST_TEST(nodes_of(run(job("packed"))) == names{"a"});
 }
 
+BOOST_AUTO_TEST_CASE(the_fullest_nodes_win_among_many_more_than_are_asked_for) {
+  for (int number = 0; number < 40; ++number) {
+    const auto id = fmt::format("n{}", number);
+    node(id);
+    auto filler = job(id, {.memory = 10 + (number * 7 % 40 * 20)});
+    filler.groups[0].asks[0].pinned_node = id;
+    run(filler);
+  }
+  // From the fullest down, they are n17, n34, n11, n28 and n5.
+  auto shy = job("shy", {.count = 2, .memory = 10});
+  for (auto& each : shy.groups[0].asks) each.avoided_nodes = {"n17", "n11"};
+  shy.dry_run = true;
+  BOOST_TEST(nodes_of(ask_only(shy)) == (names{"n34", "n28"}));
+  BOOST_TEST(nodes_of(run(job("large", {.count = 3, .memory = 240}))) ==
+             (names{"n11", "n28", "n5"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_tie_goes_by_id_and_not_by_when_nodes_joined) {
+  for (const auto* id : {"c", "a", "b"}) node(id);
+  BOOST_TEST(nodes_of(run(job("web", {.count = 2}))) == (names{"a", "b"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_large_requests_ids_come_in_runs_and_differ_in_short) {
+  for (const auto* id : {"a", "b", "c"}) node(id);
+  std::set<std::string> stems;
+  std::set<std::string> short_forms;
+  for (const auto& each : ask_only(job("web", {.count = 210, .memory = 1})).grants) {
+    stems.insert(each.placement.id().substr(0, 3));
+    short_forms.insert(each.placement.id().substr(0, 8));
+  }
+  BOOST_TEST(stems.size() == 12U);
+  BOOST_TEST(short_forms.size() == 210U);
+}
+
 BOOST_AUTO_TEST_CASE(affinity_attracts_and_repels) {
   node("a", rack("r1"));
   node("b", rack("r2"));
@@ -174,8 +209,10 @@ BOOST_AUTO_TEST_CASE(affinity_attracts_and_repels) {
   };
   const auto given = run(job("likes", {.count = 2, .job = liking("r2", 50)}));
   BOOST_TEST(nodes_of(given).front() == "b");
-  BOOST_TEST(given.grants[0].placement.metrics().score_meta_data(0).scores().at("node-affinity") ==
-             1.0);
+  BOOST_TEST(state::metrics_of(given.grants[0].placement)
+                 .score_meta_data(0)
+                 .scores()
+                 .at("node-affinity") == 1.0);
   BOOST_TEST(nodes_of(run(job("likes too", {.task = liking("r2", 1)}))) == names{"b"});
   BOOST_TEST(nodes_of(run(job("shuns", {.group = liking("r2", -50)}))) == names{"a"});
 }
@@ -205,7 +242,7 @@ BOOST_AUTO_TEST_CASE(a_zero_percent_target_is_a_last_resort_with_a_finite_score)
                     .memory = 400,
                     .job = spread(R"({"Value":"r1","Percent":100},{"Value":"r2","Percent":0})")}));
   BOOST_TEST(nodes_of(given) == (names{"wanted", "wanted", "shunned"}));
-  const auto& scored = given.grants.at(2).placement.metrics().score_meta_data(0);
+  const auto scored = state::metrics_of(given.grants.at(2).placement).score_meta_data(0);
   BOOST_TEST(scored.scores().at("allocation-spread") == -1.0);
   BOOST_TEST(std::isfinite(scored.norm_score()));
   BOOST_TEST(score::ratio(-1, 0).value() == -1.0);
