@@ -26,6 +26,19 @@ class Authority:
             self.run("cert", "create", f"-{role}", f"-region={region}")
         return f"{stem}.pem", f"{stem}-key.pem"
 
+    def by_openssl(self, name: str, *, days: int = 1, signer: tuple[str, str] | None = None) -> tuple[str, str]:
+        """A pair with an RSA key. One with no dot in its name is a CA. Its file also holds `signer`."""
+        cert, key = f"{self.folder}/{name}{days}.pem", f"{self.folder}/{name}{days}-key.pem"
+        extension = f"subjectAltName=DNS:{name}" if "." in name else "basicConstraints=CA:TRUE"
+        ca, ca_key = signer or (str(self.ca), f"{self.folder}/nomad-agent-ca-key.pem")
+        ask = ["req", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-subj", f"/CN={name}", "-addext", extension]
+        sign = ["x509", "-req", "-CA", ca, "-CAkey", ca_key, "-days", str(days), "-copy_extensions", "copy"]
+        made = b""
+        for words in (ask, sign):
+            made = subprocess.run(["openssl", *words], input=made, check=True, capture_output=True).stdout
+        Path(cert).write_bytes(made + (Path(ca).read_bytes() if signer else b""))
+        return cert, key
+
     def block(self, role: str, region: str = "global", **settings: object) -> str:
         """An agent's tls block. A setting of None is left out."""
         cert, key = self.pair(role, region)

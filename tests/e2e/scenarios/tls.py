@@ -1,14 +1,18 @@
 """Clusters with TLS. The CLI under test makes their certificates, and talks to them."""
 
+import contextlib
 import json
 import signal
+import socket
+import ssl
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 from harness.checks import becomes, has, same, throughout, until
 from harness.cluster import Agent
-from harness.jobs import IDLE, group, job, task
+from harness.jobs import IDLE, block, group, job, task
 from harness.lab import Lab, scenario
 from harness.tls import Authority
 
@@ -127,6 +131,7 @@ def a_certificate_keeps_to_its_role(lab: Lab) -> None:
     lab.up_with_tls(0)
     ours, other = lab.authority, Authority(lab.cli_binary, lab.folder / "other")
     assert ours
+    expired = ours.by_openssl("server.global.nomad", days=-1)
     for address in (lab.api.rpc, lab.api.serf):
         same(calls(address, ours, ours.pair("server")), [IN, IN, IN])
         same(calls(address, ours, ours.pair("server", "europe")), [IN, IN, DENIED])
@@ -134,9 +139,10 @@ def a_certificate_keeps_to_its_role(lab: Lab) -> None:
         same(calls(address, ours, ours.pair("client", "europe")), [DENIED] * 3)
         same(calls(address, ours, ours.pair("cli")), [DENIED] * 3)
         same(calls(address, ours, other.pair("server")), [CUT_OFF] * 3)
+        same(calls(address, ours, expired), [CUT_OFF] * 3)
         same(calls(address, ours), [CUT_OFF] * 3)
         same(calls(address), [CUT_OFF] * 3)
-    same([log_of(lab.api).count(words) for words in ("unknown CA", "plain text")], [1, 1])
+    same([log_of(lab.api).count(words) for words in ("unknown CA", "plain text", "expired at")], [1, 1, 1])
 
 
 @scenario
@@ -159,6 +165,97 @@ def an_agent_says_why_it_cannot_join(lab: Lab) -> None:
         gateway = lab.add_gateway([server], config)
         becomes(lambda agent=gateway, words=cause: words in agent.request("GET", "/v1/jobs")[2].decode(), True)
         gateway.stop()
+
+
+@scenario
+def bad_files_stop_the_start(lab: Lab) -> None:
+    ours, other = (Authority(lab.cli_binary, lab.folder / name) for name in ("ours", "other"))
+    cert, key = ours.by_openssl("server.global.nomad", days=-1)
+    for config, cause in (
+        (ours.block("server", cert_file=cert, key_file=key), "expired at"),
+        (ours.block("server", key_file=key), "does not match"),
+        (ours.block("server", key_file=cert), "no private key"),
+        (ours.block("server", cert_file=key), "no certificate"),
+        (ours.block("server", ca_file="/no/such.pem"), 'ca_file: cannot read "/no/such.pem"'),
+        (ours.block("server", ca_file=None), "need ca_file"),
+        (ours.block("server", ca_file=str(other.ca)), "unknown CA"),
+        (ours.block("client", verify_server_hostname=True), "it needs server.global.nomad"),
+        (ours.block("server", tls_cipher_suites="TLS_RSA_WITH_3DES_EDE_CBC_SHA"), '3DES_EDE_CBC_SHA" is not'),
+    ):
+        text = f'data_dir = "{lab.out}/data"\n' + block("server", enabled=True, bootstrap_expect=1) + config
+        words = [lab.binary, "agent", f"-config={lab.file(text)}"]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=30, check=False)
+        same(done.returncode, 1)
+        has(done.stdout + done.stderr, cause)
+
+
+@scenario
+def certificates_from_elsewhere(lab: Lab) -> None:
+    """RSA keys under an intermediate CA, in files with a BOM and CRLF."""
+    ours = Authority(lab.cli_binary, lab.folder / "tls")
+    middle = ours.by_openssl("middle")
+
+    def config(role: str) -> str:
+        cert, key = ours.by_openssl(f"{role}.global.nomad", signer=middle)
+        for path in map(Path, (cert, key)):
+            path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n"))
+        return ours.block(role, http=False, cert_file=cert, key_file=key, verify_server_hostname=True)
+
+    lab.api = lab.add_server(top=config("server"))
+    lab.add_client(top=config("client"))
+    has(log_of(lab.api), "expires in 23 hours")
+
+
+@scenario
+def versions_suites_and_slow_handshakes(lab: Lab) -> None:
+    lab.up_with_tls(0, top=block("limits", https_handshake_timeout="1s", rpc_handshake_timeout="1s"))
+    ours, ports = lab.authority, (lab.api.port, lab.api.port + 1)
+    assert ours
+
+    def agreed(port: int, newest: ssl.TLSVersion) -> str:
+        context = ours.context()
+        context.maximum_version = newest
+        try:
+            with context.wrap_socket(socket.create_connection(("127.0.0.1", port))) as secure:
+                return str(secure.cipher())
+        except OSError:
+            return "refused"
+
+    has(agreed(ports[0], ssl.TLSVersion.TLSv1_2), "GCM", "TLSv1.2")
+    same(agreed(ports[1], ssl.TLSVersion.TLSv1_2), "refused")
+    hang_up(lab.api, "applied", "tls {", 'tls {\ntls_cipher_suites = "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305"')
+    has(agreed(ports[0], ssl.TLSVersion.TLSv1_2), "CHACHA20")
+    hang_up(lab.api, "applied", "tls {", 'tls {\ntls_min_version = "tls13"')
+    same(agreed(ports[0], ssl.TLSVersion.TLSv1_2), "refused")
+
+    out = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        ours.context().wrap_bio(ssl.MemoryBIO(), out).do_handshake()
+    hello = out.read()
+    for port in ports:
+        has(agreed(port, ssl.TLSVersion.TLSv1_3), "TLSv1.3")
+        for rest, answer in ((hello[50:], hello[:1]), (b"", b"")):
+            with socket.create_connection(("127.0.0.1", port), timeout=4) as slow:
+                slow.sendall(hello[:50])
+                time.sleep(0.05)
+                slow.sendall(rest)
+                with contextlib.suppress(*([] if rest else [ConnectionResetError])):
+                    same(slow.recv(1), answer)
+
+
+@scenario
+def a_caller_that_leaves_is_noticed(lab: Lab) -> None:
+    """TLS says goodbye in bytes, which must not be taken for another request."""
+    lab.up_with_tls(0, top=block("limits", http_max_conns_per_client=5))
+    for _ in range(10):
+        waiting = lab.api.connect()
+        waiting.request("GET", "/v1/jobs?index=1000000")
+        assert isinstance(waiting.sock, ssl.SSLSocket)
+        waiting.sock.setblocking(False)
+        with contextlib.suppress(OSError):
+            waiting.sock.unwrap()
+        waiting.close()
+    becomes(lambda: lab.status("/v1/jobs"), 200, 10)
 
 
 @scenario
