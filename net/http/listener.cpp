@@ -102,6 +102,8 @@ result<std::unique_ptr<listener>> listener::open(options chosen) {
     const tcp::endpoint where(asio::ip::make_address(chosen.address), chosen.port);
     opened->acceptor = {opened->lanes.front().io, where};
     opened->acceptor.non_blocking(true);
+    // Otherwise, after a connection that was aborted, Asio blocks until the next one.
+    opened->acceptor.set_option(socket::enable_connection_aborted(true));
     opened->port = opened->acceptor.local_endpoint().port();
     if (where.address().is_loopback()) opened->served.allowed_hosts = chosen.allowed_hosts;
   } catch (const boost::system::system_error& failed) {

@@ -387,13 +387,13 @@ class server_channel final : public channel {
 }  // namespace
 
 struct transport::core {
+  std::unique_ptr<security> secured;  // Null without TLS, as is the doorman.
   grpc::AsyncGenericService service;
   std::unique_ptr<grpc::ServerBuilder> builder = std::make_unique<grpc::ServerBuilder>();
   std::unique_ptr<grpc::ServerCompletionQueue> queue = builder->AddCompletionQueue();
   std::unique_ptr<grpc::Server> server;
   open_streams streams;
   std::thread thread;
-  std::unique_ptr<security> secured;  // Null without TLS, as is the doorman.
   std::unique_ptr<doorman> door;
 
   acceptor accept;

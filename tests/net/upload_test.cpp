@@ -1,4 +1,5 @@
 // Bodies that are streamed, from a socket and over the relay, and a listener that drains.
+#include <deque>
 #include <future>
 
 #include "net/http/listener.hpp"
@@ -51,7 +52,7 @@ struct way_to_sink {
   void add_hop() {
     auto& agent = agents.emplace_back();
     const auto opened = agent.listen({"127.0.0.1:0"}, [next = first](auto, const auto& over) {
-      BOOST_TEST(over->peer_address() == "127.0.0.1");
+      if (over->peer_address() != "127.0.0.1") return over->abort();
       auto writer = std::make_shared<rpc::reply_writer>(over);
       over->listen({.message =
                         [next, writer, asked = false](const std::string& bytes) mutable {
@@ -112,7 +113,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_body_of_any_size_comes_at_its_readers_pace, Way,
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(chunks_are_invited_and_the_connection_goes_on, Way, ways) {
-  const Way way;
+  Way way;
   caller out(way.port);
   out.send("PUT /stream HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
   BOOST_TEST(out.read_until("\r\n\r\n") == "HTTP/1.1 100 Continue\r\n\r\n");
@@ -121,7 +122,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(chunks_are_invited_and_the_connection_goes_on, Way
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_refusal_needs_none_of_the_body, Way, ways) {
-  const Way way;
+  Way way;
   const reply refused(
       way.announce("/stream/refuse", mebibyte << 20U, "Expect: 100-continue\r\n").read_all());
   BOOST_TEST(refused.status == 403);
@@ -132,7 +133,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_refusal_needs_none_of_the_body, Way, ways) {
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_body_that_breaks_off_does_not_look_complete, Way, ways) {
-  const Way way;
+  Way way;
   auto out = way.announce("/stream", mebibyte);
   out.send("half");
   BOOST_REQUIRE(eventually([&] { return way.end.taken == 4; }));

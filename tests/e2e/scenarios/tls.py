@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness.checks import becomes, has, same, throughout, until
 from harness.cluster import Agent
+from harness.consul import Consul
 from harness.jobs import IDLE, block, group, job, task
 from harness.lab import Lab, scenario
 from harness.tls import Authority
@@ -256,6 +257,20 @@ def a_caller_that_leaves_is_noticed(lab: Lab) -> None:
             waiting.sock.unwrap()
         waiting.close()
     becomes(lambda: lab.status("/v1/jobs"), 200, 10)
+
+
+@scenario
+def consul_checks_agents_over_https(lab: Lab) -> None:
+    """Consul has no certificate, so it can only connect to an agent that asks for one."""
+    consul, ours = Consul(lab), Authority(lab.cli_binary, lab.folder / "tls")
+    advertised = block("consul", address=consul.address, auto_advertise=True)
+    lab.authority = ours
+    lab.up(0, top=advertised)
+    lab.add_client(top=advertised + block("tls", verify_https_client=False))
+    kinds = {"Nomad Server HTTP Check": "tcp", "Nomad Client HTTP Check": "http"}
+    becomes(lambda: [consul.checks()[name] for name in kinds], ["passing"] * 2)
+    same({c["Name"]: c["Type"] for c in consul.get("/v1/agent/checks").values() if c["Name"] in kinds}, kinds)
+    assert "refused" not in log_of(lab.api)
 
 
 @scenario
