@@ -46,7 +46,7 @@ struct test_server {
     node.set_id("n1");
     node.set_secret_id("hush");
     port = transport
-               .listen({loopback(wanted_port), per_client},
+               .listen({.address = loopback(wanted_port), .max_connections_per_client = per_client},
                        [this](auto method, const auto& stream) { board.accept(method, stream); })
                .value();
   }
