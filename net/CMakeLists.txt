@@ -20,5 +20,5 @@ target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema 
 get_target_property(sources troupe_net SOURCES)
 list(REMOVE_ITEM sources ${shared_with_cli})
 set_target_properties(troupe_net PROPERTIES SOURCES "${sources}")
-set_source_files_properties(gateway/resources/agent.cpp PROPERTIES
+set_source_files_properties(gateway/resources/agent.cpp cluster/membership.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

@@ -1,9 +1,6 @@
 #include "actors/keyring/safe.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "drivers/base/system_error.hpp"
+#include "drivers/files/durable.hpp"
 #include "drivers/files/folder.hpp"
 #include "spec/text/file.hpp"
 
@@ -12,12 +9,6 @@ namespace {
 
 std::string place_of(const pb::Variable& variable) {
   return variable.namespace_() + '\0' + variable.path();
-}
-
-result<> sync(const std::filesystem::path& path) {
-  const drivers::descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!opened || fsync(opened.get()) < 0) return drivers::cannot("sync", path.string());
-  return {};
 }
 
 }  // namespace
@@ -93,6 +84,33 @@ result<std::string> safe::sign(const pb::RootKey& key, std::string_view text) {
   return unwrap(key).map([&](const auto& held) { return held->signer.value().sign(text); });
 }
 
+result<std::map<std::string, std::string>> safe::wrappers() const {
+  std::map<std::string, std::string> found;
+  if (std::error_code why; !std::filesystem::exists(folder_, why) && !why) return found;
+  const auto names = drivers::folder::open(folder_).and_then(&drivers::folder::names);
+  if (!names) return fail(names);
+  for (const std::filesystem::path name : *names) {
+    if (name.extension() != ".key") continue;
+    auto bytes = spec::read_file(folder_ / name);
+    if (!bytes) return fail(bytes);
+    if (bytes->size() == cipher_key_bytes) found.emplace(name.stem(), std::move(*bytes));
+  }
+  return found;
+}
+
+result<> safe::adopt_wrapper(const std::string& id, std::string_view bytes) {
+  if (!drivers::is_plain_name(id) || bytes.size() != cipher_key_bytes) {
+    return fail(fault::invalid, "{:?} is not a key file", id);
+  }
+  if (spec::read_file(file_of(id)).value_or("").size() != cipher_key_bytes) {
+    return write_wrapper(id, bytes);
+  }
+  // It may have been copied in by hand, and the other servers would then lack it.
+  const std::scoped_lock lock(mutex_);
+  if (adopted_.insert(id).second) ++written_;
+  return {};
+}
+
 result<std::shared_ptr<const safe::secrets>> safe::unwrap(const pb::RootKey& key) {
   const std::scoped_lock lock(mutex_);
   auto& known = unwrapped_[key.id()];
@@ -122,14 +140,7 @@ std::filesystem::path safe::file_of(const std::string& wrapper_id) const {
 
 // A crash leaves at worst a file that no record names.
 result<> safe::write_wrapper(const std::string& id, std::string_view bytes) const {
-  return drivers::folder::open(folder_.parent_path())
-      .and_then([&](const auto& above) { return above.make(folder_.filename(), S_IRWXU); })
-      .and_then([&](const auto& own) {
-        return own.replace(file_of(id).filename(), bytes, S_IRUSR | S_IWUSR);
-      })
-      .and_then([&] { return sync(file_of(id)); })
-      .and_then([&] { return sync(folder_); })
-      .and_then([&] { return sync(folder_.parent_path()); });
+  return drivers::store_durably(file_of(id), bytes, S_IRUSR | S_IWUSR).map([this] { ++written_; });
 }
 
 }  // namespace troupe::keyring

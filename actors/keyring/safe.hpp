@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -67,6 +68,7 @@ class safe {
   mutable std::atomic<std::uint64_t> written_ = 0;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const secrets>> unwrapped_;  // By the root key's ID.
+  std::set<std::string> adopted_;
 
   std::mutex signer_mutex_;
   std::optional<std::pair<std::string, rsa_key>> last_signer_;

@@ -5,6 +5,7 @@
 
 #include "drivers/base/digest.hpp"
 #include "drivers/consul/registrar.hpp"
+#include "net/cluster/discovery.hpp"
 #include "spec/config/endpoint.hpp"
 #include "state/json/codec.hpp"
 
@@ -20,15 +21,15 @@ struct listener {
   std::string protocol;
   std::string service_name;
   std::string check_name;
+  spec::endpoint bound;
+  std::string advertised;
 };
 
 state::shared<pb::ConsulService> service_for(const pb::AgentConfig& config,
                                              const std::string& owner, const listener& which) {
   const bool is_http = which.protocol == "http";
-  const auto advertised =
-      spec::parse_endpoint(is_http ? config.advertise().http() : config.advertise().rpc()).value();
-  spec::endpoint checked{is_http ? config.addresses().http() : config.addresses().rpc(),
-                         is_http ? config.ports().http() : config.ports().rpc()};
+  const auto advertised = spec::parse_endpoint(which.advertised).value();
+  auto checked = which.bound;
   if (config.consul().checks_use_advertise() || checked.is_wildcard()) checked = advertised;
 
   auto service = std::make_shared<pb::ConsulService>();
@@ -38,6 +39,7 @@ state::shared<pb::ConsulService> service_for(const pb::AgentConfig& config,
   service->set_port(advertised.port);
   service->add_tags(which.protocol);
   service->mutable_tags()->MergeFrom(config.consul().tags());
+  (*service->mutable_meta())[cluster::region_key] = config.region();
   auto& check = *service->add_checks();
   check.set_name(which.check_name);
   check.set_interval("10s");
@@ -62,12 +64,28 @@ consul::wishes wishes_of(const pb::AgentConfig& config) {
   const auto add = [&](const listener& which) {
     wanted.services.push_back(service_for(config, wanted.owner, which));
   };
-  if (config.server().enabled()) {
-    add({"server", "http", block.server_service_name(), block.server_http_check_name()});
-    add({"server", "rpc", block.server_service_name(), block.server_rpc_check_name()});
+  const auto& bound = config.addresses();
+  const auto& ports = config.ports();
+  const auto& dialled = config.advertise();
+  const spec::endpoint http{bound.http(), ports.http()};
+  if (const auto& name = block.server_service_name(); config.server().enabled()) {
+    add({"server", "http", name, block.server_http_check_name(), http, dialled.http()});
+    add({"server",
+         "rpc",
+         name,
+         block.server_rpc_check_name(),
+         {bound.rpc(), ports.rpc()},
+         dialled.rpc()});
+    add({"server",
+         "serf",
+         name,
+         block.server_serf_check_name(),
+         {bound.serf(), ports.serf()},
+         dialled.serf()});
   }
   if (config.client().enabled()) {
-    add({"client", "http", block.client_service_name(), block.client_http_check_name()});
+    add({"client", "http", block.client_service_name(), block.client_http_check_name(), http,
+         dialled.http()});
   }
   return wanted;
 }

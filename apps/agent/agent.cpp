@@ -91,7 +91,7 @@ result<> run_until_signalled(const spec::agent_sources& sources, pb::AgentConfig
     (*agent)->finish_requests();
   }
   if (broken)
-    return fail(fault::internal, "the server cannot write to {}", config.server().data_dir());
+    return fail(fault::internal, "the server in {} cannot go on", config.server().data_dir());
   spdlog::info("shutting down");
   return {};
 }

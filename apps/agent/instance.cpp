@@ -8,7 +8,7 @@
 #include "apps/agent/audit_file.hpp"
 #include "apps/agent/logging.hpp"
 #include "apps/agent/settings.hpp"
-#include "net/cluster/membership.hpp"
+#include "net/cluster/discovery.hpp"
 #include "net/gateway/access/authority.hpp"
 #include "net/gateway/gateway.hpp"
 #include "net/gateway/replication.hpp"
@@ -66,6 +66,10 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
   if (!opened) return fail(opened);
   if (works) made->join_servers();
   if (config.gateway_only()) made->uplink_->start_watching();
+  if (made->uplink_ && !serves && config.consul().client_auto_join()) {
+    opened = cluster::find_servers_for(made->uplink_, made->actors_, made->web_, agent.config);
+    if (!opened) return fail(opened);
+  }
   made->http_->start(gateway::make_handler(agent, gateway::source::caller));
   if (serves) gateway::replicate(agent, made->replication_.get_token());
   if (config.consul().auto_advertise()) {
@@ -80,6 +84,7 @@ instance::~instance() {
   advertiser_.reset();
   replication_.request_stop();
   if (http_) http_->stop();
+  if (members_) members_->stop();
   transport_.stop();
   web_.stop();
   if (disks_) disks_->stop();
@@ -92,12 +97,12 @@ result<> instance::open_server(alarm broken) {
   auto store = state::store::open({.folder = config.server().data_dir()});
   if (!store) return fail(store);
   store_ = std::move(*store);
-  auto journal = state::journal::open(
-      *store_, {.address = config.advertise().rpc(), .seed = system_entropy().next()});
+  members_ = std::make_unique<cluster::membership>(gateway_, transport_);
+  auto journal = state::journal::open(*store_, members_->journal_options());
   if (!journal) return fail(journal);
   journal_ = std::move(*journal);
-  journal_->listen({.applied = [this](auto applied) { gateway_.changes.publish(applied); },
-                    .failed = std::move(broken)});
+  journal_->listen(
+      {.applied = [this](auto applied) { gateway_.changes.publish(applied); }, .failed = broken});
   if (config.server().enable_event_broker()) {
     events_ = std::make_unique<gateway::event_log>(gateway::event_log::limits{
         .changes = static_cast<std::size_t>(config.server().event_buffer_size())});
@@ -106,6 +111,7 @@ result<> instance::open_server(alarm broken) {
   }
   auto settings = leader_settings(config);
   settings.vault = vault_;
+  settings.servers = [this] { return members_->servers_of(gateway_.config.region()); };
   leader_ = std::make_unique<leader::server>(actors_, *store_, *journal_, std::move(settings));
   switchboard_ = std::make_unique<rpc::switchboard>(
       [this](leader::client_link link) { return leader_->open_session(std::move(link)); },
@@ -119,6 +125,8 @@ result<> instance::open_server(alarm broken) {
   gateway_.journal = journal_.get();
   gateway_.leader = leader_.get();
   gateway_.switchboard = switchboard_.get();
+  gateway_.members = members_.get();
+  if (auto opened = members_->open(web_, std::move(broken)); !opened) return opened;
   follow_journal();
   journal_->start();
   return {};
@@ -146,12 +154,14 @@ result<> instance::listen_for_agents() {
   const auto& config = gateway_.config;
   const auto port = transport_.listen(
       {.address = spec::endpoint{config.addresses().rpc(), config.ports().rpc()}.text(),
+       .second_address = spec::endpoint{config.addresses().serf(), config.ports().serf()}.text(),
        .max_connections_per_client = config.limits().rpc_max_conns_per_client(),
        .handshake_timeout = duration(config.limits().rpc_handshake_timeout())},
       [this](std::string_view method, const auto& stream) {
-        switchboard_->accept(method, stream);
+        if (!members_->accept(method, stream)) switchboard_->accept(method, stream);
       });
   if (!port) return fail(port);
+  members_->start();
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "actors/runtime/reply.hpp"
 #include "apps/agent/advertiser.hpp"
 #include "drivers/http/client.hpp"
+#include "net/cluster/membership.hpp"
 #include "net/gateway/context.hpp"
 #include "net/gateway/events/log.hpp"
 #include "net/http/listener.hpp"
@@ -61,6 +62,7 @@ class instance {
   drivers::http::client web_;
   std::shared_ptr<const vault::settings> vault_;
   gateway::context gateway_;
+  std::unique_ptr<cluster::membership> members_;
   std::unique_ptr<state::store> store_;
   std::unique_ptr<state::journal> journal_;
   std::unique_ptr<rpc::disk_fetcher> disks_;

@@ -24,4 +24,9 @@ inline constexpr std::string_view attend = "/troupe.Server/Attend";
 // The HttpParts for one such call, up. With a stream to itself, a slow reader delays no other.
 inline constexpr std::string_view answer = "/troupe.Server/Answer";
 
+// Each begins with Overtures, as in net/cluster/cluster.proto. A Greeting each way.
+inline constexpr std::string_view greet = "/troupe.Federation/Greet";
+// A PeerRequest, and then PeerFrames.
+inline constexpr std::string_view journal = "/troupe.Region/Journal";
+
 }  // namespace troupe::rpc::methods

@@ -16,6 +16,7 @@ namespace troupe::spec {
 namespace {
 
 constexpr int highest_port = 65535;
+constexpr int highest_raft_multiplier = 10;
 
 // No number or duration in a config may be negative.
 void check_numbers(const Message& block, findings& found) {
@@ -42,15 +43,12 @@ void check_ranges(std::string_view name, const std::string& text, findings& foun
 
 void check_server(const pb::AgentConfig::Server& server, findings& found) {
   const findings::within block(found, "server");
-  if (server.bootstrap_expect() > 1) {
-    found.error("bootstrap_expect above 1 is not supported: a cluster has one server");
-  } else if (server.bootstrap_expect() == 0) {
-    found.error(
-        "joining other servers is not supported: for a cluster of this one, add bootstrap_expect = "
-        "1");
-  } else if (server.has_server_join()) {
-    found.warn("server_join has no effect on a cluster's only server");
+  if (const int expect = server.bootstrap_expect(); expect > 0 && expect % 2 == 0) {
+    found.warn("bootstrap_expect = {} survives the loss of no more servers than {} would", expect,
+               expect - 1);
   }
+  found.require_between("raft_multiplier", server.raft_multiplier(), 1, highest_raft_multiplier);
+  found.require(server.server_join().retry_interval() != 0, "retry_interval must be more than 0s");
   found.require(!server.data_dir().empty(), "it needs a folder: set data_dir at the top level");
   found.require(server.min_heartbeat_ttl() != 0, "min_heartbeat_ttl must be more than 0s");
   found.require(server.job_tracked_versions() != 0, "job_tracked_versions must be at least 1");
@@ -94,8 +92,9 @@ void check_options(const pb::AgentConfig::Client& client, findings& found) {
 void check_client(const pb::AgentConfig& config, findings& found) {
   const findings::within block(found, "client");
   const pb::AgentConfig::Client& client = config.client();
-  found.require(!client.servers().empty() || config.server().enabled(),
-                R"(it needs the address of a server: add servers = ["HOST:4647"])");
+  found.require(
+      !client.servers().empty() || config.server().enabled() || config.consul().client_auto_join(),
+      R"(it needs the address of a server: add servers = ["HOST:4647"])");
   found.require(!client.state_dir().empty() && !client.alloc_dir().empty(),
                 "it needs a folder: set data_dir at the top level");
   found.require(

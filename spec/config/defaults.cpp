@@ -42,6 +42,7 @@ consul {
   client_service_name    = "nomad-client"
   server_http_check_name = "Nomad Server HTTP Check"
   server_rpc_check_name  = "Nomad Server RPC Check"
+  server_serf_check_name = "Nomad Server Serf Check"
   client_http_check_name = "Nomad Client HTTP Check"
 }
 server {
@@ -57,6 +58,14 @@ server {
   job_tracked_versions    = 6
   enable_event_broker     = true
   event_buffer_size       = 100
+  raft_multiplier         = 1
+  raft_trailing_logs      = 10240
+}
+autopilot {
+  cleanup_dead_servers      = true
+  last_contact_threshold    = "200ms"
+  max_trailing_logs         = 250
+  server_stabilization_time = "500ms"
 }
 client {
   node_pool                = "default"
@@ -130,16 +139,46 @@ void fill_addresses(const agent_sources& sources, pb::AgentConfig& config, findi
   auto& advertised = *config.mutable_advertise();
   settle("http", config.ports().http(), *bound.mutable_http(), *advertised.mutable_http());
   settle("rpc", config.ports().rpc(), *bound.mutable_rpc(), *advertised.mutable_rpc());
+  // It serves all that the RPC port does, so by default it is no more open.
+  if (bound.serf().empty()) bound.set_serf(bound.rpc());
   settle("serf", config.ports().serf(), *bound.mutable_serf(), *advertised.mutable_serf());
 }
 
-void fill_server(pb::AgentConfig::Server& server) {
-  if (!server.retry_join().empty() || !server.start_join().empty()) {
-    server.mutable_server_join()->mutable_retry_join()->MergeFrom(server.retry_join());
-    server.mutable_server_join()->mutable_start_join()->MergeFrom(server.start_join());
-    server.clear_retry_join();
-    server.clear_start_join();
+void fill_joins(pb::AgentConfig::Server& server, findings& found) {
+  auto& join = *server.mutable_server_join();
+  join.mutable_retry_join()->MergeFrom(server.retry_join());
+  join.mutable_start_join()->MergeFrom(server.start_join());
+  server.clear_retry_join();
+  server.clear_start_join();
+  if (!join.has_retry_max()) join.set_retry_max(server.retry_max());
+  if (!join.has_retry_interval()) {
+    // A limit was written with Nomad's interval in mind.
+    const duration usual = std::chrono::seconds(join.retry_max() == 0 ? 1 : 30);
+    join.set_retry_interval(server.has_retry_interval() ? server.retry_interval() : usual.count());
   }
+  if (!server.enabled()) return;
+  for (const auto& text : join.retry_join()) read_endpoint("retry_join", text, 0, found);
+  for (const auto& text : join.start_join()) read_endpoint("start_join", text, 0, found);
+}
+
+// An agent with a consul block and no other way to find its servers looks there.
+void fill_auto_join(pb::AgentConfig& config) {
+  auto& consul = *config.mutable_consul();
+  const auto& server = config.server();
+  if (!consul.has_server_auto_join()) {
+    consul.set_server_auto_join(server.bootstrap_expect() != 1 &&
+                                server.server_join().retry_join().empty() &&
+                                server.server_join().start_join().empty());
+  }
+  if (!consul.has_client_auto_join())
+    consul.set_client_auto_join(config.client().servers().empty());
+  if (!consul.has_auto_advertise() && server.enabled() && consul.server_auto_join()) {
+    consul.set_auto_advertise(true);
+  }
+}
+
+void fill_server(pb::AgentConfig::Server& server, findings& found) {
+  fill_joins(server, found);
   if (server.has_default_scheduler_config() &&
       server.default_scheduler_config().scheduler_algorithm().empty()) {
     server.mutable_default_scheduler_config()->set_scheduler_algorithm("binpack");
@@ -199,8 +238,9 @@ pb::AgentConfig with_defaults(const pb::AgentConfig& written, const agent_source
   }
   fill_folders(sources, config);
   fill_addresses(sources, config, found);
-  fill_server(*config.mutable_server());
+  fill_server(*config.mutable_server(), found);
   fill_client(*config.mutable_client(), found);
+  if (written.has_consul()) fill_auto_join(config);
   config.mutable_client()->set_raw_exec_enabled(wants_raw_exec(config));
   return config;
 }

@@ -28,6 +28,7 @@ std::vector<flag> agent_flags() {
       {"bootstrap-expect", "n", "How many servers make the cluster."},
       {"join", "address", "A server to join at the start. May be given again."},
       {"retry-join", "address", "A server to join, trying until it answers. May be given again."},
+      {"encrypt", "key", "The secret that servers must share to join each other."},
       {"retry-max", "n", "How often to try to join; 0 for no limit."},
       {"retry-interval", "duration", "How long to wait between tries to join."},
       {"servers", "addresses", "The servers that a client dials: host:port, separated by commas."},
@@ -50,7 +51,6 @@ std::vector<flag> agent_flags() {
       {"vault-tls-server-name", "name", "The name in Vault's certificate."},
       {"vault-tls-skip-verify", "", "Trust any certificate."},
       {"plugin-dir", "path", no_effect},
-      {"encrypt", "key", no_effect},
       {"raft-protocol", "n", no_effect},
       {"rejoin", "", no_effect},
       {"log-include-location", "", no_effect},
@@ -85,6 +85,7 @@ void read_server_flags(const arguments& args, pb::AgentConfig& config) {
     server()->set_bootstrap_expect(args.count("bootstrap-expect"));
   for (const auto& address : args.all("join")) join()->add_start_join(address);
   for (const auto& address : args.all("retry-join")) join()->add_retry_join(address);
+  if (args.given("encrypt")) server()->set_encrypt(args.text("encrypt"));
   if (args.given("retry-max")) join()->set_retry_max(args.count("retry-max"));
   if (const auto pause = args.time("retry-interval")) join()->set_retry_interval(pause->count());
 }

@@ -1,36 +1,14 @@
-// What an agent says of itself and its peers.
+// What an agent says of itself.
 #include <fmt/ranges.h>
 
 #include "net/api.pb.h"
+#include "net/cluster/core.hpp"
 #include "net/gateway/log_tap.hpp"
+#include "net/gateway/resources/servers.hpp"
 #include "net/gateway/routes.hpp"
-#include "spec/config/endpoint.hpp"
 
 namespace troupe::gateway {
 namespace {
-
-std::string member_name(const pb::AgentConfig& config) {
-  return config.name() + "." + config.region();
-}
-
-pb::Member member_of(const pb::AgentConfig& config) {
-  pb::Member member;
-  member.set_name(member_name(config));
-  const auto address = spec::parse_endpoint(config.advertise().serf()).value_or(spec::endpoint{});
-  member.set_addr(address.host);
-  member.set_port(address.port);
-  member.set_status("alive");
-  const auto rpc = spec::parse_endpoint(config.advertise().rpc()).value_or(spec::endpoint{});
-  auto& tags = *member.mutable_tags();
-  tags["role"] = "nomad";
-  tags["region"] = config.region();
-  tags["dc"] = config.datacenter();
-  tags["build"] = TROUPE_VERSION;
-  tags["rpc_addr"] = rpc.host;
-  tags["port"] = std::to_string(rpc.port);
-  tags["raft_vsn"] = "3";
-  return member;
-}
 
 pb::AgentSelf::Config::Addresses addresses_shape(const pb::AgentConfig::Addresses& given) {
   pb::AgentSelf::Config::Addresses shown;
@@ -61,6 +39,40 @@ pb::AgentSelf::Config config_shape(const pb::AgentConfig& config) {
   return shown;
 }
 
+void describe_server(const context& agent, pb::AgentSelf& self) {
+  constexpr std::array roles{"Follower", "Follower", "Candidate", "Leader"};
+  const auto standing = agent.journal->standing();
+  *self.mutable_member() = member_shape(agent.members->internals().self());
+  auto& server = *self.mutable_stats()->mutable_nomad();
+  server["server"] = "true";
+  server["leader"] = agent.leader->leading() ? "true" : "false";
+  server["leader_addr"] = agent.journal->leader_address();
+  server["known_regions"] = std::to_string(agent.members->regions().size());
+  const auto applied = agent.store->read().index();
+  const auto others = std::ranges::count_if(standing.members, [&](const state::peer& each) {
+    return each.voter && each.id != agent.journal->server_id();
+  });
+  auto& raft = *self.mutable_stats()->mutable_raft();
+  raft["state"] = roles.at(static_cast<std::size_t>(standing.state));
+  raft["term"] = std::to_string(standing.term);
+  raft["num_peers"] = std::to_string(others);
+  raft["applied_index"] = std::to_string(applied);
+  raft["last_log_index"] = std::to_string(std::max(applied, agent.journal->last().index));
+  raft["first_entry"] = std::to_string(standing.first_entry);
+  raft["last_entry"] = std::to_string(standing.last_entry);
+}
+
+std::string trouble_of_server(const context& agent) {
+  if (auto trouble = agent.journal->trouble(); !trouble.empty()) return trouble;
+  if (const auto awaited = agent.members->internals().waits_for(); !awaited.empty()) {
+    return "no leader: this server waits for " + awaited;
+  }
+  const auto leader = agent.journal->leader_address();
+  const bool is_led =
+      leader == agent.config.advertise().rpc() ? agent.leader->leading() : !leader.empty();
+  return is_led ? "" : "no leader";
+}
+
 void describe(call& asked) {
   const auto& agent = asked.agent;
   pb::AgentSelf self;
@@ -72,24 +84,12 @@ void describe(call& asked) {
   runtime["kernel.name"] = "linux";
   runtime["cpu_count"] = std::to_string(std::thread::hardware_concurrency());
   runtime["version"] = TROUPE_VERSION;
-  if (agent.leader != nullptr) {
-    const bool leading = agent.leader->leading();
-    *self.mutable_member() = member_of(agent.config);
-    auto& server = *stats.mutable_nomad();
-    server["server"] = "true";
-    server["leader"] = leading ? "true" : "false";
-    server["leader_addr"] = leading ? agent.config.advertise().rpc() : "";
-    auto& raft = *stats.mutable_raft();
-    raft["state"] = leading ? "Leader" : "Follower";
-    raft["term"] = std::to_string(agent.journal->last().term);
-    raft["applied_index"] = std::to_string(agent.store->read().index());
-    raft["last_log_index"] = std::to_string(agent.journal->last().index);
-  }
+  if (agent.leader != nullptr) describe_server(agent, self);
   if (agent.client != nullptr) {
     auto& client = *stats.mutable_client();
     client["node_id"] = agent.client->node_id();
     client["num_allocations"] = std::to_string(agent.client->residents().size());
-    client["known_servers"] = fmt::to_string(fmt::join(agent.config.client().servers(), ","));
+    client["known_servers"] = fmt::to_string(fmt::join(agent.uplink->servers(), ","));
   }
   asked.reply(self);
 }
@@ -107,7 +107,7 @@ void report_health(call& asked) {
     well = well && role.ok();
   };
   if (agent.leader != nullptr && (everything || named("server"))) {
-    note(*health.mutable_server(), agent.leader->leading() ? "" : "no leader");
+    note(*health.mutable_server(), trouble_of_server(agent));
   } else if (named("server")) {
     note(*health.mutable_server(), "server not enabled");
   }
@@ -117,54 +117,12 @@ void report_health(call& asked) {
   } else if (named("client")) {
     note(*health.mutable_client(), "client not enabled");
   }
+  if (agent.config.gateway_only() && everything) {
+    const auto reached = agent.uplink->reachable();
+    note(*health.mutable_client(), reached ? "" : reached.error().message);
+  }
   asked.out->send({well ? 200 : 500, {{"Content-Type", "application/json"}}},
                   std::make_shared<const std::string>(json::encode(health)));
-}
-
-void reply_with_one(const call& asked, std::string_view text) {
-  json_list list;
-  list.add(text);
-  asked.reply_json(list.finish());
-}
-
-void list_servers(call& asked) {
-  if (asked.agent.client == nullptr) refuse(fault::invalid, "this agent is not a client");
-  json_list list;
-  for (const auto& server : asked.agent.config.client().servers()) list.add(server);
-  asked.reply_json(list.finish());
-}
-
-void list_members(call& asked) {
-  const auto& config = asked.agent.config;
-  pb::Members reply;
-  reply.set_server_name(config.name());
-  reply.set_server_region(config.region());
-  reply.set_server_dc(config.datacenter());
-  *reply.add_members() = member_of(config);
-  asked.reply(reply);
-}
-
-void name_leader(call& asked) {
-  std::string json;
-  json::append_string(json, asked.agent.config.advertise().rpc());
-  asked.reply_json(std::move(json));
-}
-
-void list_peers(call& asked) { reply_with_one(asked, asked.agent.config.advertise().rpc()); }
-
-void list_regions(call& asked) { reply_with_one(asked, asked.agent.config.region()); }
-
-void describe_raft(call& asked) {
-  const auto& config = asked.agent.config;
-  pb::RaftConfiguration reply;
-  auto& server = *reply.add_servers();
-  server.set_id(config.advertise().rpc());
-  server.set_node(member_name(config));
-  server.set_address(config.advertise().rpc());
-  server.set_leader(true);
-  server.set_voter(true);
-  server.set_raft_protocol("3");
-  asked.reply(reply);
 }
 
 }  // namespace
@@ -172,12 +130,6 @@ void describe_raft(call& asked) {
 void add_agent_routes(route_table& routes) {
   routes.serve(method::get, "/v1/agent/self", home::agent, describe);
   routes.serve(method::get, "/v1/agent/health", home::agent, report_health);
-  routes.serve(method::get, "/v1/agent/servers", home::agent, list_servers);
-  routes.serve(method::get, "/v1/agent/members", home::server, list_members);
-  routes.serve(method::get, "/v1/status/leader", home::server, name_leader);
-  routes.serve(method::get, "/v1/status/peers", home::server, list_peers);
-  routes.serve(method::get, "/v1/regions", home::server, list_regions);
-  routes.serve(method::get, "/v1/operator/raft/configuration", home::server, describe_raft);
 }
 
 }  // namespace troupe::gateway
