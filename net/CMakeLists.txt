@@ -7,11 +7,12 @@ troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.p
 troupe_schema(troupe_exec_schema PROTOS net/exec.proto LINKS troupe_records)
 
 # The CLI uses these too, and needs no more of this folder.
-set(shared_with_cli http/exchange.cpp http/line.cpp http/websocket.cpp tls/certificate.cpp
-                    tls/context.cpp)
+set(shared_with_cli backup/archive.cpp http/exchange.cpp http/line.cpp http/websocket.cpp
+                    tls/certificate.cpp tls/context.cpp)
 list(TRANSFORM shared_with_cli PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(troupe_wire STATIC ${shared_with_cli})
 target_link_libraries(troupe_wire PUBLIC troupe_spec deps::absl deps::crypto)
+target_link_libraries(troupe_wire PRIVATE troupe_api troupe_drivers)
 
 troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc

@@ -30,6 +30,7 @@ std::string_view summary_of_group(std::string_view group) {
       {"operator root", "Manage the keys behind variables and identities"},
       {"operator root keyring", "List, rotate and remove root keys"},
       {"operator scheduler", "Read and change the scheduler's settings"},
+      {"operator snapshot", "Back up and restore the servers' state"},
       {"service", "Look into the built-in service registry"},
       {"system", "Do the cluster's housekeeping now"},
       {"var", "Store and read encrypted variables"},
