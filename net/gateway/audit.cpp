@@ -137,9 +137,10 @@ class witness final : public http::responder {
     is_admitted_ = true;
     if (asked.who->is == bearer::kind::node || !(may_change(asked) || log_->config.enabled()))
       return;
-    const std::scoped_lock lock(mutex_);
-    if (open(asked)) return;
-    refuse(fault::internal, "the audit log cannot be written, so nothing was done");
+    if (const std::scoped_lock lock(mutex_); !open(asked)) {
+      refuse(fault::internal, "the audit log cannot be written, so nothing was done");
+    }
+    if (is_conversing_) conclude(switching_protocols);
   }
 
   void send(http::head first, http::body whole) override {
@@ -151,7 +152,7 @@ class witness final : public http::responder {
     out_->begin(std::move(first));
   }
   void converse(http::hearing heard) override {
-    // With ?ws_handshake the token has yet to come, and the record waits for the end.
+    // With ?ws_handshake the token has yet to come, and the record waits for it.
     is_conversing_ = true;
     if (is_admitted_) conclude(switching_protocols);
     out_->converse(std::move(heard));
