@@ -47,8 +47,9 @@ void check_exposure(const pb::AgentConfig& written, findings& found) {
         peer);
   }
 
-  // Only a server listens for RPC.
-  const bool rpc_is_open = written.server().enabled() && is_elsewhere(rpc);
+  // Only a server listens for RPC, which its serf port serves too.
+  const auto& served = is_elsewhere(written.addresses().serf()) ? written.addresses().serf() : rpc;
+  const bool rpc_is_open = written.server().enabled() && is_elsewhere(served);
   const bool is_decided = written.acl().has_enabled() && written.tls().has_rpc();
   if ((is_elsewhere(http) || rpc_is_open) && !is_decided) {
     found.error(
@@ -57,7 +58,7 @@ void check_exposure(const pb::AgentConfig& written, findings& found) {
         "open cluster by adding:\n"
         "  acl {{ enabled = false }}\n"
         "  tls {{ rpc = false }}",
-        rpc_is_open ? rpc : http);
+        rpc_is_open ? served : http);
   }
 }
 

@@ -128,6 +128,21 @@ BOOST_AUTO_TEST_CASE(nomads_defaults_may_be_spelt_out) {
                     "no error");
 }
 
+BOOST_AUTO_TEST_CASE(consul_is_asked_for_servers_only_where_nothing_else_names_them) {
+  const std::string consul = "consul { address = \"127.0.0.1:8500\" }\n";
+  const std::string of_three = a_server + "server { bootstrap_expect = 3 }\n";
+  const auto uses_consul = [&](const std::string& text) {
+    const auto block = load(text).value().config.consul();
+    BOOST_CHECK_EQUAL(block.auto_advertise(), block.server_auto_join());
+    return block.server_auto_join();
+  };
+  BOOST_CHECK(uses_consul(of_three + consul));
+  BOOST_CHECK(!uses_consul(of_three));
+  BOOST_CHECK(!uses_consul(a_server + consul));
+  BOOST_CHECK(!uses_consul(of_three + consul + R"(server { retry_join = ["localhost"] })"));
+  BOOST_CHECK(!load(a_client + consul).value().config.consul().client_auto_join());
+}
+
 BOOST_AUTO_TEST_CASE(faults_are_named) {
   for (
       const auto& [text, message] : std::initializer_list<std::pair<std::string, const char*>>{
@@ -136,7 +151,9 @@ BOOST_AUTO_TEST_CASE(faults_are_named) {
            R"(agent.hcl:1:1: error: the top level has no attribute "datacentre"; did you mean "datacenter"?)"},
           {"server { heartbeat_grace = \"soon\" }",
            "agent.hcl:1:28: error: \"soon\" is not a duration"},
-          {"server { enabled = true }", "add bootstrap_expect = 1"},
+          {a_server + "server { raft_multiplier = 11 }", "raft_multiplier"},
+          {a_server + R"(server { retry_join = ["provider=aws"] })", "cloud auto-join"},
+          {a_server + R"(addresses { serf = "10.0.0.5" })", "would listen on 10.0.0.5"},
           {"server {\nenabled = true\nbootstrap_expect = 1\n"
            "default_scheduler_config { pause_eval_broker = true }\n}",
            "pause_eval_broker is not supported"},

@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(each_refused_field_has_a_row) {
   std::set<std::string> missing;
   collect_refused(*pb::Job::descriptor(), missing);
   collect_refused(*pb::AgentFile::descriptor(), missing);
-  BOOST_REQUIRE(missing.contains("connect") && missing.contains("server_auto_join"));
+  BOOST_REQUIRE(missing.contains("connect"));
   for (const row& each : documented()) missing.erase(std::string(split(each.name, ".").back()));
   BOOST_CHECK_EQUAL(fmt::to_string(fmt::join(missing, " ")), "");
 }

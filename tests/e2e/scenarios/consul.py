@@ -202,8 +202,8 @@ def tokens_certificates_and_advertising(lab: Lab) -> None:
 
     lab.run(job("web", group(service(), service(name="secret"), task())))
     [alloc] = lab.running("web")
-    becomes(lambda: registered(consul), ["nomad", "nomad", "nomad-client", "site"])
-    same(sorted(one["Tags"] for one in consul.services("nomad")), [["http", "blue"], ["rpc", "blue"]])
+    becomes(lambda: registered(consul), ["nomad", "nomad", "nomad", "nomad-client", "site"])
+    same(sorted(one["Tags"] for one in consul.services("nomad")), [["http", "blue"], ["rpc", "blue"], ["serf", "blue"]])
     becomes(lambda: 'Consul refuses service "secret": HTTP 403' in str(lab.task_state(alloc)["Events"]), True)
     assert "consul.version" not in lab.get(f"/v1/node/{lab.node(stranger)['ID']}")["Attributes"]
     has((stranger.folder / "agent.log").read_text(), "cannot ask Consul", "certificate")
