@@ -210,9 +210,11 @@ class Cluster:
     def servers_of(self, region: str = "global") -> list[Agent]:
         return [s for s in self.servers if s.region == region]
 
-    def start_server(self, expect: int, *, region: str = "global", server: str = "", top: str = "") -> Agent:
+    def start_server(
+        self, expect: int, *, region: str = "global", server: str = "", top: str = "", joins: bool = True
+    ) -> Agent:
         """Starts a server that joins the others of its region, and waits for nothing."""
-        if others := [s.serf for s in self.servers_of(region)]:
+        if others := [s.serf for s in self.servers_of(region) if joins]:
             server += f'\nserver_join {{\n retry_join = {json.dumps(others)}\n retry_interval = "200ms"\n}}'
         self.servers.append(self._add("server", "dc1", _SERVER.format(expect=expect, extra=server) + top, region))
         return self.servers[-1]
@@ -246,11 +248,12 @@ class Cluster:
         memory: int = 100_000,
         client: str = "",
         top: str = "",
+        joins: bool = True,
     ) -> Agent:
         """Starts a client and waits until its node is ready. `client` and `top` add HCL."""
         config = (
             _CLIENT.format(
-                servers=json.dumps([s.rpc for s in self.servers_of(region)]),
+                servers=json.dumps([s.rpc for s in self.servers_of(region) if joins]),
                 cpu=cpu,
                 memory=memory,
                 cgroup=self.folder.name,

@@ -211,4 +211,4 @@ def tokens_certificates_and_advertising(lab: Lab) -> None:
     becomes(lambda: set(consul.checks().values()), {"passing"})
 
     client.stop(signal.SIGTERM)
-    same(registered(consul), ["nomad", "nomad", "site"])
+    same(registered(consul), ["nomad", "nomad", "nomad", "site"])
