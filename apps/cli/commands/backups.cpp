@@ -125,19 +125,19 @@ int inspect(context& call) {
     return 0;
   }
   const auto& held = meta.troupe();
-  call.out.line("{}", table({{"ID", meta.id()},
-                             {"Size", meta.size()},
-                             {"Index", meta.index()},
-                             {"Term", meta.term()},
-                             {"Version", meta.version()},
-                             {"Region", held.region()},
-                             {"Taken", date(held.taken_at())},
-                             {"Jobs", held.jobs()},
-                             {"Allocations", held.allocations()},
-                             {"Nodes", held.nodes()},
-                             {"Variables", held.variables()},
-                             {"Tokens", held.tokens()},
-                             {"Key", joined(held.key_ids())}}));
+  call.out.write(table({{"ID", meta.id()},
+                        {"Size", meta.size()},
+                        {"Index", meta.index()},
+                        {"Term", meta.term()},
+                        {"Version", meta.version()},
+                        {"Region", held.region()},
+                        {"Taken", date(held.taken_at())},
+                        {"Jobs", held.jobs()},
+                        {"Allocations", held.allocations()},
+                        {"Nodes", held.nodes()},
+                        {"Variables", held.variables()},
+                        {"Tokens", held.tokens()},
+                        {"Key", joined(held.key_ids())}}));
   return 0;
 }
 
