@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -12,6 +13,8 @@
 
 namespace troupe::agent {
 namespace {
+
+constexpr rlim_t expected_descriptors = 16384;
 
 std::array<int, 2> signal_pipe{-1, -1};
 
@@ -44,6 +47,11 @@ void prepare_process() {
     throw std::system_error(errno, std::generic_category(), "pipe");
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) catch_signal(number, note_signal);
   catch_signal(SIGPIPE, [](int) {});
+
+  // Once there are threads, each doubling of the kernel's table of descriptors takes tens of
+  // milliseconds. It never shrinks.
+  const auto highest = static_cast<int>(std::min(files.rlim_cur, expected_descriptors) - 1);
+  ::close(::fcntl(signal_pipe[0], F_DUPFD_CLOEXEC, highest));
 }
 
 int wait_for_signal(const std::function<void()>& on_hangup) {
