@@ -36,11 +36,14 @@ void event_log::restart() {
   for (const auto* each : readers_) each->wake_();
 }
 
+void event_log::leave(std::uint64_t place) {
+  const auto found = places_.find(place);
+  if (--found->second == 0) places_.erase(found);
+}
+
 void event_log::trim() {
-  auto needed = first_ + entries_.size();
-  for (const auto* each : readers_) {
-    if (each->next_ >= first_) needed = std::min(needed, each->next_);
-  }
+  const auto slowest = places_.lower_bound(first_);
+  const auto needed = slowest != places_.end() ? slowest->first : first_ + entries_.size();
   const auto idle_events = std::max(limits_.idle_events, limits_.changes);
   while (!entries_.empty()) {
     const auto others = events_ - entries_.front()->events.size();
@@ -75,11 +78,13 @@ event_log::reader::reader(event_log& log, std::uint64_t index, event_filter want
   const auto start = std::ranges::lower_bound(log_.entries_, index, {}, &entry::index);
   next_ = log_.first_ + (start - log_.entries_.begin());
   log_.readers_.insert(this);
+  ++log_.places_[next_];
 }
 
 event_log::reader::~reader() {
   const std::scoped_lock lock(log_.mutex_);
   log_.readers_.erase(this);
+  log_.leave(next_);
   log_.trim();
 }
 
@@ -94,7 +99,9 @@ result<bool> event_log::reader::take_entry() {
     log_.trim();
     return false;
   }
-  entry_ = log_.entries_[next_++ - log_.first_];
+  entry_ = log_.entries_[next_ - log_.first_];
+  log_.leave(next_);
+  ++log_.places_[++next_];
   position_ = 0;
   return true;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -68,6 +69,7 @@ class event_log {
   };
 
  private:
+  void leave(std::uint64_t place);
   void trim();
   std::shared_ptr<const std::string> encode(const entry& from, std::size_t position,
                                             event_writer& writer);
@@ -80,6 +82,7 @@ class event_log {
   std::uint64_t restarted_at_ = 0;
   std::size_t events_ = 0;
   std::set<reader*> readers_;
+  std::map<std::uint64_t, std::size_t> places_;  // How many of them have each entry as their next.
 
   std::mutex encoding_;  // For these, and for each entry's `encoded`.
   std::deque<std::shared_ptr<const std::string>> recent_;
