@@ -20,8 +20,10 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::string_view labelled(std::string_view text, std::string_view label) {
-  for (auto line : split(text, "\n")) {
-    if (!line.starts_with(label)) continue;
+  while (!text.empty()) {
+    auto line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (line.empty() || !line.starts_with(label)) continue;
     line.remove_prefix(std::min(line.find_first_not_of(" \t:=\"", label.size()), line.size()));
     return line.substr(0, line.find_last_not_of(" \t\"") + 1);
   }

@@ -41,12 +41,13 @@ bool has_exited(const descriptor& process) {
   return poll(&watched, 1, 0) > 0;
 }
 
-// With `own` false, adds only the time of the children that the process has reaped.
-void add_usage(tree_usage& total, pid_t pid, bool own) {
+// With `own` false, adds only the time of the children that the process has reaped. Gives the
+// number of its threads.
+std::uint64_t add_usage(tree_usage& total, pid_t pid, bool own) {
   // After the name come the fields of proc(5), from the third on.
   const auto stat = read_process(pid, "stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1));
-  if (fields.size() < 15) return;
+  if (fields.size() < 18) return 0;
   const auto seconds = [&](std::size_t field) {
     const auto ticks =
         (own ? leading_number(fields[field - 3]) : 0) + leading_number(fields[field - 1]);
@@ -54,10 +55,12 @@ void add_usage(tree_usage& total, pid_t pid, bool own) {
   };
   total.user_seconds += seconds(14);
   total.system_seconds += seconds(15);
-  if (!own) return;
-  const auto status = read_process(pid, "status");
-  total.resident_bytes += leading_number(labelled(status, "VmRSS:")) * 1024;
-  total.swapped_bytes += leading_number(labelled(status, "VmSwap:")) * 1024;
+  if (own) {
+    const auto status = read_process(pid, "status");
+    total.resident_bytes += leading_number(labelled(status, "VmRSS:")) * 1024;
+    total.swapped_bytes += leading_number(labelled(status, "VmSwap:")) * 1024;
+  }
+  return leading_number(fields[20 - 3]);
 }
 
 result<pid_t> spawn_here(const std::filesystem::path& program, shim_start& how) {
@@ -160,8 +163,10 @@ tree_usage measure_descendants(pid_t shim) {
   while (!left.empty()) {
     const pid_t pid = left.back();
     left.pop_back();
-    add_usage(total, pid, pid != shim);
-    for (const pid_t thread : numbered_entries(fmt::format("/proc/{}/task", pid))) {
+    const auto threads = add_usage(total, pid, pid != shim) == 1
+                             ? std::vector{pid}
+                             : numbered_entries(fmt::format("/proc/{}/task", pid));
+    for (const pid_t thread : threads) {
       const auto children = read_process(pid, fmt::format("task/{}/children", thread));
       for (const auto word : split(children)) {
         const auto child = static_cast<pid_t>(leading_number(word));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "net/gateway/metrics/sources.hpp"
+#include "net/rpc/uplink.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -130,8 +131,9 @@ void measure_history(const pb::TaskState& task, const labels& tags, readings& in
 
 }  // namespace
 
-void measure_node(client::client& node, const std::vector<client::resident>& residents,
+void measure_node(const context& agent, const std::vector<client::resident>& residents,
                   readings& into) {
+  auto& node = *agent.client;
   const auto self = node.node();
   const labels tags{
       {"node_id", self->id()},
@@ -139,7 +141,9 @@ void measure_node(client::client& node, const std::vector<client::resident>& res
       {"node_class", self->node_class().empty() ? std::string_view("none")
                                                 : std::string_view(self->node_class())},
       {"node_pool", self->node_pool()},
-      {"node_status", node.healthy() ? "ready" : "initializing"}};
+      {"node_status", node.healthy() ? "ready" : "initializing"},
+      {"node_scheduling_eligibility",
+       agent.uplink->welcome().ineligible() ? "ineligible" : "eligible"}};
   measure_capacity(*self, residents, tags, into);
   count_allocations(residents, tags, into);
   if (const auto host = node.host_usage()) measure_host(*host, tags, into);

@@ -13,7 +13,7 @@ void measure_agent(const context& agent, readings& into);
 // The journal and, on the leader, the cluster's jobs and nodes.
 void measure_server(const context& agent, readings& into);
 
-void measure_node(client::client& node, const std::vector<client::resident>& residents,
+void measure_node(const context& agent, const std::vector<client::resident>& residents,
                   readings& into);
 // `usage` has the tasks whose drivers have answered.
 void measure_allocation(const client::resident& one, const pb::AllocationUsage& usage,

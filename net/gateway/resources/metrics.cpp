@@ -29,7 +29,7 @@ void answer(const call& asked, const std::vector<client::resident>& residents,
   measure_agent(agent, found);
   if (agent.leader != nullptr) measure_server(agent, found);
   if (agent.client != nullptr && telemetry.publish_node_metrics()) {
-    measure_node(*agent.client, residents, found);
+    measure_node(agent, residents, found);
   }
   for (std::size_t each = 0; each < usage.size(); ++each) {
     measure_allocation(residents[each], usage[each], found);

@@ -124,6 +124,7 @@ def metrics_track_the_truth(lab: Lab) -> None:
     same([rss > 0 for rss in gauge(client, "nomad_client_allocs_memory_rss", 'job="web"')], [True, True])
     lab.cli("alloc", "restart", first["ID"])
     becomes(lambda: gauge(client, "nomad_client_allocs_restart", first["ID"]), [1])
+    same(gauge(client, "nomad_client_allocations_running", 'node_scheduling_eligibility="eligible"'), [2])
 
     for agent in (lab.api, client):
         text = lab.cli("operator", "metrics", "-format", "prometheus", via=agent)
