@@ -5,6 +5,7 @@
 #include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/shapes.hpp"
+#include "spec/filter/fields.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -18,21 +19,47 @@ pb::Job filtered_job(const call& asked, const state::snapshot& records, const pb
   return job;
 }
 
+// Most filters ask only for what a head repeats of its job, which is far cheaper to read.
+const std::set<std::string_view> repeated_in_head{"id",          "parent_id", "name", "namespace",
+                                                  "datacenters", "node_pool", "type", "priority",
+                                                  "stop",        "status"};
+
+const pb::Job& outline_of(const pb::JobHead& head, pb::Job& reused) {
+  reused.set_id(head.id());
+  reused.set_parent_id(head.parent_id());
+  reused.set_name(head.name());
+  reused.set_namespace_(head.namespace_());
+  *reused.mutable_datacenters() = head.datacenters();
+  reused.set_node_pool(head.node_pool());
+  reused.set_type(head.type());
+  reused.set_priority(head.priority());
+  reused.set_stop(head.stop());
+  reused.set_status(json::text_of(head.status()));
+  return reused;
+}
+
 }  // namespace
 
 page job_page(const call& asked, const state::snapshot& records,
               const std::function<bool(const pb::JobHead&)>& wanted) {
   listing list(asked, *pb::JobStub::descriptor(), pb::Job::descriptor());
   const bool with_meta = asked.flag("meta");
+  const bool by_head =
+      spec::filter_stays_within(asked.text("filter"), *pb::Job::descriptor(), repeated_in_head);
+  pb::Job outline;
+  const auto passes_whole = [&](const pb::JobHead& head) {
+    return by_head ? list.matches(outline_of(head, outline))
+                   : list.matches(filtered_job(asked, records, head));
+  };
   records.scan<pb::JobHead>(list.range(), [&](const auto& row) {
     const auto head = row.parse();
     if (head->purged() || (wanted && !wanted(*head))) return true;
     if (!asked.who->may(acl::can::list_jobs, head->namespace_())) return true;
+    if (list.filters_whole() && !passes_whole(*head)) return true;
     auto stub = job_stub(*head);
     if (with_meta) *stub.mutable_meta() = current_version(records, *head)->job().meta();
-    const bool matches = list.filters_whole() ? list.matches(filtered_job(asked, records, *head))
-                                              : list.matches(stub);
-    return !matches || list.add(row.position, stub);
+    if (!list.filters_whole() && !list.matches(stub)) return true;
+    return list.add(row.position, stub);
   });
   return list.finish();
 }

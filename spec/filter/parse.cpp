@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "spec/filter/fields.hpp"
 #include "spec/filter/tree.hpp"
 #include "spec/hcl/scanner.hpp"
 #include "spec/text/words.hpp"
@@ -164,19 +165,39 @@ class filter_parser {
   const Descriptor* type_;
 };
 
-}  // namespace
-
-result<filter> filter::compile(std::string_view expression, const Descriptor& type) {
+result<filter::node> parse(std::string_view expression, const Descriptor& type) {
   if (expression.size() > max_bytes)
     return fail(fault::invalid, "the filter is longer than {} bytes", max_bytes);
-  filter compiled;
+  filter::node root;
   hcl::diagnostics problems;
   const result<> parsed = problems.run([&] {
     hcl::scanner input(problems.add_file("filter", expression), problems);
-    compiled.root_ = std::make_shared<const node>(filter_parser(input, type).take_all());
+    root = filter_parser(input, type).take_all();
   });
   if (!parsed) return fail(parsed);
+  return root;
+}
+
+bool stays_within(const filter::node& part, const std::set<std::string_view>& fields) {
+  return (part.steps.empty() || fields.contains(part.steps.front().field->name())) &&
+         std::ranges::all_of(part.operands,
+                             [&](const auto& inner) { return stays_within(inner, fields); });
+}
+
+}  // namespace
+
+result<filter> filter::compile(std::string_view expression, const Descriptor& type) {
+  auto root = parse(expression, type);
+  if (!root) return fail(root);
+  filter compiled;
+  compiled.root_ = std::make_shared<const node>(std::move(*root));
   return compiled;
+}
+
+bool filter_stays_within(std::string_view expression, const Descriptor& type,
+                         const std::set<std::string_view>& fields) {
+  const auto root = parse(expression, type);
+  return root && stays_within(*root, fields);
 }
 
 }  // namespace troupe::spec

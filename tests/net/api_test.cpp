@@ -100,6 +100,8 @@ BOOST_AUTO_TEST_CASE(lists_take_a_prefix_a_filter_and_pages) {
   BOOST_TEST(job_ids("reverse=true&namespace=*") == "worker;web-admin;web;");
   BOOST_TEST(job_ids("namespace=other") == "");
   BOOST_TEST(job_ids("filter=Meta.note+==+%22worker%22") == "worker;");
+  BOOST_TEST(job_ids("filter=Name!=web+and+Status!=dead+and+Priority==50") == "web-admin;worker;");
+  BOOST_TEST(job_ids("filter=Name==web+or+not+(Meta.note!=worker)") == "web;worker;");
   BOOST_TEST(job_ids("filter=JobSummary.JobID+==+%22web%22") == "web;");
   const auto token = get("jobs?per_page=2").header("X-Nomad-NextToken");
   BOOST_TEST(job_ids("per_page=2") == "web;web-admin;");
