@@ -9,6 +9,7 @@
 #include "actors/client/task_drivers.hpp"
 #include "drivers/base/signals.hpp"
 #include "drivers/base/system_error.hpp"
+#include "drivers/files/drafts.hpp"
 #include "drivers/files/ephemeral_disk.hpp"
 #include "drivers/host/fingerprint.hpp"
 #include "drivers/host/usage.hpp"
@@ -329,6 +330,7 @@ result<std::unique_ptr<client>> client::open(runtime::system& system, settings c
 
   auto book = ledger::open(configured.state_dir / "ledger");
   if (!book) return fail(book);
+  if (auto swept = drivers::remove_drafts(*allocations); !swept) return fail(swept);
   auto node = describe_node(configured, *(*book)->node());
   if (!node) return fail(node);
   auto task_drivers = make_drivers(configured, *node, **book);

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <algorithm>
+#include <cstdio>
 
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
+#include "drivers/files/drafts.hpp"
 #include "state/base/utf8.hpp"
 
 namespace troupe::drivers {
@@ -82,6 +84,9 @@ result<allocation_folder> allocation_folder::open(const folder& all, const std::
 }
 
 result<allocation_folder> allocation_folder::make(const folder& all, const std::string& id) {
+  if (!is_plain_name(id)) return fail(fault::invalid, "\"{}\" is no allocation ID", id);
+  // There may be no draft, or the folder may be there already.
+  renameat2(all.number(), draft_name(id).c_str(), all.number(), id.c_str(), RENAME_NOREPLACE);
   auto top = all.make(id, 0755);
   if (!top) return fail(top);
   const auto shared = top->make("alloc", 0777);
@@ -101,7 +106,7 @@ result<> allocation_folder::remove(const folder& all, const std::string& id) {
       umount2(secrets.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
     }
   }
-  return all.remove(id);
+  return all.remove(id).and_then([&] { return all.remove(draft_name(id)); });
 }
 
 result<folder> allocation_folder::make_task(const std::string& task,

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "drivers/files/drafts.hpp"
 #include "drivers/files/ephemeral_disk.hpp"
 #include "tests/drivers/scratch.hpp"
 
@@ -40,6 +41,20 @@ BOOST_AUTO_TEST_CASE(the_layout_is_nomads) {
   BOOST_TEST(seen ==
              "alloc drwxrwxrwx;main drwxr-xr-x;data drwxrwxrwx;logs dtrwxrwxrwx;tmp dtrwxrwxrwx;"
              "local drwxrwxrwx;secrets drwx------;tmp dtrwxrwxrwx;");
+}
+
+BOOST_AUTO_TEST_CASE(a_draft_becomes_the_folder_or_is_removed) {
+  for (const char* id : {"taken", "stopped", "crashed"}) {
+    draft_task(all, id, "main", std::nullopt);
+    BOOST_TEST(!has(id));
+  }
+  draft_task(all, "a", "main", std::nullopt);
+  must(allocation_folder::make(all, "taken"));
+  BOOST_TEST(has("taken/main/local"));
+  must(allocation_folder::remove(all, "stopped"));
+  BOOST_TEST(must(all.names()).size() == 3);
+  must(remove_drafts(all));
+  BOOST_TEST(must(all.names()) == (std::vector<std::string>{"a", "taken"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_file_is_replaced_whole_or_not_at_all) {

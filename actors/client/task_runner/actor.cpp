@@ -3,6 +3,7 @@
 #include "actors/client/premises.hpp"
 #include "actors/runtime/supervise.hpp"
 #include "drivers/base/signals.hpp"
+#include "drivers/files/drafts.hpp"
 #include "state/base/overloaded.hpp"
 
 namespace troupe::client::task_runner {
@@ -118,6 +119,21 @@ class shell final : public runtime::shell<message> {
     return {.allocation = allocation_, .task = name_, .number = runner_.record.run()};
   }
 
+  bool is_first_start() const {
+    const auto step = runner_.record.step();
+    return runner_.record.run() == 1 && !runner_.has_folder &&
+           (step == pb::STEP_STARTING || step == pb::STEP_PREPARING);
+  }
+
+  // While the disk syncs.
+  void draft_folders(const shared<entry>& own, const pb::Task& task) {
+    home_->setups.post(allocation_, [&home = *home_, own, &task] {
+      if (const auto owner = drivers::owner_of(context_of(home, *own, task), home.policy)) {
+        drivers::draft_task(home.allocations, own->placement().id(), task.name(), *owner);
+      }
+    });
+  }
+
   void perform(const request& wanted, const shared<entry>& own, const pb::Task& task) {
     auto tell = [runners = home_->task_runners, key = key_of(allocation_, name_)](event happened) {
       runners->send(key, std::move(happened));
@@ -131,6 +147,7 @@ class shell final : public runtime::shell<message> {
 
     if (wanted.kind == call::store) {
       home_->book->sync([tell, ticket = wanted.ticket] { tell(stored{ticket}); });
+      if (is_first_start()) draft_folders(own, task);
     } else if (wanted.kind == call::start || wanted.kind == call::prepare) {
       home_->setups.post(allocation_, [=, &home = *home_, &task, ticket = wanted.ticket] {
         auto ready = set_up(home, *own, task);
