@@ -70,9 +70,9 @@ def measure(case: Case, program: str, options: argparse.Namespace) -> Figures | 
     """None if the case failed."""
     began = time.monotonic()
     settings = [f"--{name}={getattr(options, name)}" for name in ("scale", "seed", "limit")]
-    done = subprocess.run(
-        [sys.executable, sys.argv[0], program, f"--case={case.name}", *settings], stdout=subprocess.PIPE, text=True
-    )
+    command = [sys.executable, sys.argv[0], program, f"--case={case.name}", *settings]
+    env = {name: value for name, value in os.environ.items() if name != "E2E_ISOLATED"}
+    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True)
     if done.returncode:
         print(f"{done.stdout}{case.name} FAILED on {program} after {time.monotonic() - began:.0f} s", file=sys.stderr)
         return None

@@ -21,7 +21,7 @@ GROUP = 100
 @case("system", "a system job on 1,000 nodes", Type="system")
 @case(
     "spread",
-    "the same, with a spread and a constraint",
+    "as `binpack`, with a spread and a constraint",
     Spreads=[{"Attribute": "${meta.rack}", "Weight": 100}],
     Constraints=[{"LTarget": "${meta.disk}", "Operand": "=", "RTarget": "ssd"}],
 )

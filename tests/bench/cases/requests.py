@@ -17,7 +17,7 @@ from harness.jobs import block
 from trial import STORED, Trial, check_stored, fetch, parallel, settle, submit
 
 
-@case("register_stored", "the same for parameterized jobs", **STORED)
+@case("register_stored", "as `register`, with parameterized jobs", **STORED)
 @case("register", "service jobs registered on 32 connections, which outlive `kill -9`")
 def register(trial: Trial, **fields: Any) -> Figures:
     """No client joins, so a service job is stored, evaluated and left blocked."""
@@ -80,8 +80,8 @@ def filters(trial: Trial, count: int) -> Figures:
         same([j["ID"] for j in server.get(f"/v1/jobs?filter={query}")], [names[number]])
 
     return {
-        "equals_ms": trial.median_ms(lambda n: find('Name == "{}"', n), 11),
-        "matches_ms": trial.median_ms(lambda n: find('Name matches "^{}$"', n), 11),
+        "by_name_ms": trial.median_ms(lambda n: find('Name matches "^{}$"', n), 11),
+        "by_group_ms": trial.median_ms(lambda n: find('TaskGroups is not empty and Name == "{}"', n), 11),
     }
 
 

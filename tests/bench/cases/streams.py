@@ -6,6 +6,7 @@ import selectors
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 from catalogue import Figures, case, wide
 from harness.checks import has, same, until
@@ -111,14 +112,17 @@ def templates(trial: Trial, count: int) -> Figures:
     submit(server, job)
     files = [client.folder / "data/alloc" / alloc / "main/local/release" for alloc in settle(server, job)]
     running = time.monotonic() - began
-    time.sleep(trial.period(1))
 
     def change(number: int) -> None:
         server.put(f"/v1/var/{path}", {"Items": {"release": f"v{number}"}})
         for file in files:
             until(lambda: file.read_text() == f"v{number}", "new file", trial.limit, 0.001)
 
-    return {"all_running_s": running, "all_rendered_ms": trial.median_ms(change, 3)}
+    times = []
+    for number in range(3):
+        time.sleep(trial.period(0.5))  # Both programs limit how often they ask.
+        times.append(timed(lambda: change(number)))
+    return {"all_running_s": running, "all_rendered_ms": 1e3 * median(times)}
 
 
 @wide("metrics", "Prometheus metrics of a client with {} tasks, and of a server with 30 times as many jobs", 10)

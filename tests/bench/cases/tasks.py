@@ -52,8 +52,13 @@ def latency(trial: Trial) -> Figures:
     }
 
 
-@case("latency_docker", "the same for `docker`", among="wide", driver="docker")
-@case("latency_exec", "10 `exec` jobs with a `chroot_env` of three files", among="wide", driver="exec")
+@case("latency_docker", "10 `docker` jobs, until the API says they run", among="wide", driver="docker")
+@case(
+    "latency_exec",
+    "10 `exec` jobs with a `chroot_env` of three files, until the API says they run",
+    among="wide",
+    driver="exec",
+)
 def driver_latency(trial: Trial, driver: str) -> Figures:
     if driver == "docker":
         engine = Docker(trial.cluster)
