@@ -120,11 +120,11 @@ def metrics_track_the_truth(lab: Lab) -> None:
     same(gauge(lab.api, "nomad_nomad_job_status_running") + gauge(lab.api, "nomad_nomad_heartbeat_active"), [1, 1])
     same(gauge(lab.api, "troupe_actors", 'kind="allocation"'), [2])
     same(gauge(client, "nomad_client_allocations_running", 'node_status="ready"'), [2])
+    same(gauge(client, "nomad_client_allocations_running", 'node_scheduling_eligibility="eligible"'), [2])
     same(gauge(client, "nomad_client_allocated_memory") + gauge(client, "nomad_client_unallocated_cpu"), [256, 99_900])
     same([rss > 0 for rss in gauge(client, "nomad_client_allocs_memory_rss", 'job="web"')], [True, True])
     lab.cli("alloc", "restart", first["ID"])
     becomes(lambda: gauge(client, "nomad_client_allocs_restart", first["ID"]), [1])
-    same(gauge(client, "nomad_client_allocations_running", 'node_scheduling_eligibility="eligible"'), [2])
 
     for agent in (lab.api, client):
         text = lab.cli("operator", "metrics", "-format", "prometheus", via=agent)
