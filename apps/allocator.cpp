@@ -27,6 +27,13 @@ void* grow(extent_hooks_t* own, void* wanted, std::size_t size, std::size_t alig
   return start;
 }
 
+// False agrees to it, and neighbouring mappings need no work to be one. jemalloc's own hook sets up
+// the thread's cache first, under the arena's lock, which deadlocks a thread that has only freed.
+bool merge(extent_hooks_t* /*own*/, void* /*first*/, std::size_t /*first_size*/, void* /*second*/,
+           std::size_t /*second_size*/, bool /*committed*/, unsigned /*arena*/) {
+  return false;
+}
+
 [[gnu::constructor]] void use_huge_pages_once_large() {
   extent_hooks_t* plain = nullptr;
   std::size_t size = sizeof(extent_hooks_t*);
@@ -34,6 +41,7 @@ void* grow(extent_hooks_t* own, void* wanted, std::size_t size, std::size_t alig
   hooks = *plain;
   plain_growth = plain->alloc;
   hooks.alloc = grow;
+  hooks.merge = merge;
   extent_hooks_t* chosen = &hooks;
   for (int arena = 0; arena < arenas; ++arena) {
     mallctl(fmt::format("arena.{}.extent_hooks", arena).c_str(), nullptr, nullptr, &chosen, size);
