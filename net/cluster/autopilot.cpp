@@ -107,14 +107,13 @@ void note_health(situation& seen, const pb::AgentConfig& config) {
 
 bool can_spare(const situation& seen, std::uint64_t id) {
   int voters = 0;
-  int answering = 0;
+  int healthy = 0;
   for (const auto& member : seen.raft.members) {
     if (!member.voter || member.id == id) continue;
     ++voters;
-    const bool answers = member.matched_entry != 0 && member.silence < replacement_silence;
-    if (answers || is_self(seen, member)) ++answering;
+    if (seen.healthy_since.contains(member.id)) ++healthy;
   }
-  return answering > voters / 2;
+  return healthy > voters / 2;
 }
 
 std::optional<move> next_move(const situation& seen, const pb::AgentConfig& config) {

@@ -57,7 +57,7 @@ struct move {
 // The next change of members, given records that need no revising.
 std::optional<move> next_move(const situation& seen, const pb::AgentConfig& config);
 
-// Whether a majority of the voters that would remain are answering.
+// Whether a majority of the voters that would remain are healthy.
 bool can_spare(const situation& seen, std::uint64_t id);
 
 // Null if none has that ID. One that is alive is preferred.

@@ -21,6 +21,12 @@
 
 namespace troupe::cluster {
 
+// A way to greet. With `as_peer`, TLS shows each end that the other is of its own region.
+struct approach {
+  std::shared_ptr<rpc::channel> channel;
+  bool as_peer = false;
+};
+
 // Whatever is at one RPC address.
 struct acquaintance {
   enum class reach : std::uint8_t { untried, answers, fails };
@@ -30,8 +36,8 @@ struct acquaintance {
   duration heard_at{};
   duration ask_at{};
   bool asking = false;
-  std::string trouble;  // The last that was logged.
-  std::shared_ptr<rpc::channel> channel;
+  std::optional<fault> trouble;  // The kind that was last logged.
+  approach way;
 };
 
 // An operator's order to take a server out.
@@ -63,6 +69,7 @@ struct membership::core {
   void join(addresses given, std::function<void(join_outcome)> done);
   void expel(expulsion order);
   void review_soon();
+  void after_review(runtime::reply<void> then);
 
   // membership.cpp
   result<> start(drivers::http::client& web, alarm stranded);
@@ -77,8 +84,9 @@ struct membership::core {
 
   // greeting.cpp
   pb::Greeting greeting();
-  void greet(rpc::channel& over, bool invites, std::function<void(result<pb::Greeting>)> done);
-  result<std::string> answer(const std::string& question);
+  approach approach_to(const std::string& address, bool as_peer);
+  void greet(const approach& way, bool invites, std::function<void(result<pb::Greeting>)> done);
+  result<std::string> answer(const std::string& question, bool from_peer);
   [[nodiscard]] result<> check(const pb::Greeting& said) const;
   acquaintance& hear(const pb::Greeting& said);
   void ask(const std::string& address);

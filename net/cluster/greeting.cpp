@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 using reach = acquaintance::reach;
 
 constexpr duration greeting_interval = 1s;
+constexpr duration leaving_interval = 50ms;
 
 result<pb::Greeting> parse_greeting(const std::string& bytes) {
   pb::Greeting said;
@@ -101,29 +102,37 @@ acquaintance& membership::core::hear(const pb::Greeting& said) {
   return known;
 }
 
-result<std::string> membership::core::answer(const std::string& question) {
+result<std::string> membership::core::answer(const std::string& question, bool from_peer) {
   const auto said = parse_greeting(question);
   if (!said) return fail(said);
   if (said->run() != run) {
     if (const auto allowed = check(*said); !allowed) return fail(allowed);
-    hear(*said);
+    if (from_peer || said->self().region() != own.region()) hear(*said);
     if (seat.cluster().empty()) review();  // So that the answer can bear a pledge.
   }
   return greeting().SerializeAsString();
 }
 
-void membership::core::greet(rpc::channel& over, bool invites,
+approach membership::core::approach_to(const std::string& address, bool as_peer) {
+  return {wire.connect(address, as_peer ? own.region() : rpc::transport::any_region), as_peer};
+}
+
+void membership::core::greet(const approach& way, bool invites,
                              std::function<void(result<pb::Greeting>)> done) {
   auto said = greeting();
   said.set_invites(invites);
-  const auto take = [this, done = std::move(done)](result<pb::Greeting> heard) {
+  const auto take = [this, address = way.channel->address(), as_peer = way.as_peer, invites,
+                     done = std::move(done)](result<pb::Greeting> heard) {
     if (!heard || heard->run() == run) return done(std::move(heard));
+    if (!as_peer && heard->self().region() == own.region()) {
+      return greet(approach_to(address, true), invites, done);
+    }
     if (const auto allowed = check(*heard); !allowed) return done(fail(allowed));
     hear(*heard);
     done(std::move(heard));
   };
-  greeter.ask(over.dial(rpc::methods::greet), said.SerializeAsString(),
-              [this, take](const result<std::string>& reply) {
+  greeter.ask(way.channel->dial(way.as_peer ? rpc::methods::greet_peer : rpc::methods::greet),
+              said.SerializeAsString(), [this, take](const result<std::string>& reply) {
                 thread.post([take, heard = reply.and_then(parse_greeting)] { take(heard); });
               });
 }
@@ -131,24 +140,24 @@ void membership::core::greet(rpc::channel& over, bool invites,
 void membership::core::ask(const std::string& address) {
   auto& asked = acquaintances[address];
   asked.asking = true;
-  asked.ask_at = uptime() + (leaving.done ? duration(50ms) : greeting_interval);
-  if (!asked.channel) asked.channel = wire.connect(address, rpc::transport::any_region);
-  greet(*asked.channel, false, [this, address](result<pb::Greeting> heard) {
+  asked.ask_at = uptime() + (leaving.done ? leaving_interval : greeting_interval);
+  const bool is_peer = asked.said && asked.said->self().region() == own.region();
+  if (!asked.way.channel || asked.way.as_peer != is_peer) asked.way = approach_to(address, is_peer);
+  greet(asked.way, false, [this, address](result<pb::Greeting> heard) {
     auto& known = acquaintances[address];
     known.asking = false;
     review_soon();
     if (heard && heard->self().rpc_address() != address) {
       heard = fail(fault::conflict, "it goes by the address {}", heard->self().rpc_address());
     }
-    const auto trouble = heard ? "" : heard.error().message;
-    if (known.trouble.empty() != trouble.empty()) {
+    const auto trouble = heard ? std::nullopt : std::optional(heard.error().kind);
+    if (std::exchange(known.trouble, trouble) != trouble) {
       heard ? spdlog::info("server {} answers again", address)
-            : spdlog::warn("cannot reach server {}: {}", address, trouble);
+            : spdlog::warn("cannot reach server {}: {}", address, heard.error().message);
     }
-    known.trouble = trouble;
     known.state = heard ? reach::answers : reach::fails;
     // A channel that has failed would wait before it connected again.
-    if (!heard) known.channel.reset();
+    if (!heard) known.way = {};
   });
 }
 

@@ -43,7 +43,7 @@ void membership::core::greet_all(const addresses& given, bool invites,
   };
   const auto greet_one = [this, count, invites, note_failure](const std::string& address) {
     ++count->parts;
-    greet(*wire.connect(address, rpc::transport::any_region), invites,
+    greet(approach_to(address, false), invites,
           [this, count, address, note_failure](const result<pb::Greeting>& heard) {
             if (!heard) note_failure(address, heard.error());
             if (heard) ++count->outcome.answered;

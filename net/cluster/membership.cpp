@@ -101,6 +101,13 @@ void membership::core::review_soon() {
   });
 }
 
+void membership::core::after_review(runtime::reply<void> then) {
+  thread.post([this, then = std::move(then)] {
+    review();
+    then({});
+  });
+}
+
 void membership::core::review() {
   auto raft = agent.journal->standing();
   auto stored = records();
@@ -282,11 +289,16 @@ void membership::stop() {
 }
 
 bool membership::accept(std::string_view method, const std::shared_ptr<rpc::stream>& over) {
-  if (method == rpc::methods::journal) core_->peers.accept(over);
-  if (method != rpc::methods::greet) return method == rpc::methods::journal;
-  core_->greeter.answer(over, [inner = core_.get()](std::string question, const auto& reply) {
-    inner->thread.post(
-        [inner, question = std::move(question), reply] { reply(inner->answer(question)); });
+  if (method == rpc::methods::journal) {
+    core_->peers.accept(over);
+    return true;
+  }
+  const bool from_peer = method == rpc::methods::greet_peer;
+  if (!from_peer && method != rpc::methods::greet) return false;
+  core_->greeter.answer(over, [inner = core_.get(), from_peer](auto question, const auto& reply) {
+    inner->thread.post([inner, from_peer, question = std::move(question), reply] {
+      reply(inner->answer(question, from_peer));
+    });
   });
   return true;
 }

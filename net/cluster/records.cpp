@@ -61,19 +61,31 @@ void accept(state::change& into, const situation& seen, const pb::ServerRecord* 
   update(into, seen, last, *made.server, made.leaving ? left : alive);
 }
 
-// For a server that does not answer. Its own region's leader knows best what has become of it.
+// What other leaders say of another region's server that does not answer here. Only its own leader
+// can say that it never was. True if that settles it.
+bool take_word(state::change& into, const situation& seen,
+               const state::shared<pb::ServerRecord>& record) {
+  for (const auto* said : seen.answering) {
+    if (!said->leading()) continue;
+    const auto theirs = std::ranges::find(said->known(), record->id(), &pb::ServerRecord::id);
+    if (theirs == said->known().end()) {
+      if (said->self().region() != record->region()) continue;
+      into.erase(record);
+      return true;
+    }
+    if (theirs->status() == left && record->status() == failed &&
+        is_same_server(*theirs, *record)) {
+      update(into, seen, record.get(), *record, left);
+      return true;
+    }
+  }
+  return false;
+}
+
 void judge_absent(state::change& into, const situation& seen,
                   const state::shared<pb::ServerRecord>& record) {
   const bool is_ours = record->region() == seen.self.region();
-  const auto authority = std::ranges::find_if(seen.answering, [&](const auto* said) {
-    return !is_ours && said->leading() && said->self().region() == record->region();
-  });
-  if (authority != seen.answering.end() && record->status() != alive) {
-    const auto& known = (*authority)->known();
-    const auto theirs = std::ranges::find(known, record->id(), &pb::ServerRecord::id);
-    if (theirs == known.end()) return into.erase(record);
-    if (theirs->status() == left) return update(into, seen, record.get(), *record, left);
-  }
+  if (!is_ours && record->status() != alive && take_word(into, seen, record)) return;
   if (record->status() == alive) {
     if (is_gone(seen, *record)) update(into, seen, record.get(), *record, failed);
     return;

@@ -26,6 +26,8 @@ inline constexpr std::string_view answer = "/troupe.Server/Answer";
 
 // Each begins with Overtures, as in net/cluster/cluster.proto. A Greeting each way.
 inline constexpr std::string_view greet = "/troupe.Federation/Greet";
+// The same. Only by this one is a server believed to be of this region.
+inline constexpr std::string_view greet_peer = "/troupe.Region/Greet";
 // A PeerRequest, and then PeerFrames.
 inline constexpr std::string_view journal = "/troupe.Region/Journal";
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "drivers/base/kernel_text.hpp"
+#include "net/cluster/core.hpp"
 #include "net/gateway/metrics/sources.hpp"
 #include "net/gateway/shapes.hpp"
 
@@ -147,7 +148,13 @@ void measure_server(const context& agent, readings& into) {
            appended - records.index());
   into.add({"troupe.journal.saturated", "1 while writers are held back."},
            agent.journal->saturated());
+  into.add({"nomad.raft.peers", "The region's Raft members."},
+           agent.journal->standing().members.size());
   if (!leading) return;
+  const auto health = agent.members->internals().health();
+  into.add({"nomad.nomad.autopilot.healthy", "1 if every server keeps up."}, health.healthy());
+  into.add({"nomad.nomad.autopilot.failure_tolerance", "How many more servers may fail."},
+           health.failure_tolerance());
   measure_jobs(records, !agent.config.telemetry().disable_dispatched_job_summary_metrics(), into);
   measure_heartbeats(records, into);
 }

@@ -55,10 +55,11 @@ void join(call& asked) {
       }));
 }
 
-void expel(call& asked, cluster::expulsion order) {
+void expel(call& asked, cluster::expulsion order, std::function<void(call&)> then) {
   if (order.raft_id == asked.agent.journal->server_id()) {
     refuse(fault::conflict, "that server is the leader: transfer leadership first");
   }
+  order.done = asked.when_done<void>(std::move(then));
   members_of(asked).expel(std::move(order));
 }
 
@@ -80,10 +81,11 @@ void force_leave(call& asked) {
   const auto then = [is_served, home = server.region()](call& same) {
     if (!is_served || !pass_to_region(same, home)) reply_with_nothing(same);
   };
-  expel(asked, {.name = server.id(),
-                .raft_id = server.region() == region ? server.raft_id() : 0,
-                .prune = asked.flag("prune"),
-                .done = asked.when_done<void>(then)});
+  expel(asked,
+        {.name = server.id(),
+         .raft_id = server.region() == region ? server.raft_id() : 0,
+         .prune = asked.flag("prune")},
+        then);
 }
 
 void name_leader(call& asked) {
@@ -143,10 +145,8 @@ std::optional<state::peer> named_member(const call& asked) {
 void remove_peer(call& asked) {
   const auto member = named_member(asked);
   if (!member) refuse(fault::invalid, "name the peer with ?id or ?address");
-  expel(asked, {.name = name_of(asked, member->id),
-                .raft_id = member->id,
-                .bar = true,
-                .done = asked.when_done<void>(reply_with_nothing)});
+  expel(asked, {.name = name_of(asked, member->id), .raft_id = member->id, .bar = true},
+        reply_with_nothing);
 }
 
 void reply_with_transfer(call& asked) {
@@ -171,11 +171,15 @@ void transfer_leadership(call& asked) {
   hand_over(asked.agent, successor, asked.when_done<void>(reply_with_transfer));
 }
 
-void report_autopilot_health(call& asked) {
+void reply_with_health(call& asked) {
   const auto health = members_of(asked).health();
-  if (health.servers().empty()) refuse(fault::unavailable, "the leader is new: try again");
+  if (health.servers().empty()) refuse(fault::unavailable, "No cluster leader");
   asked.out->send({health.healthy() ? 200 : 429, {{"Content-Type", "application/json"}}},
                   std::make_shared<const std::string>(json::encode(health)));
+}
+
+void report_autopilot_health(call& asked) {
+  members_of(asked).after_review(asked.when_done<void>(reply_with_health));
 }
 
 void describe_autopilot(call& asked) {

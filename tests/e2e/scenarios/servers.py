@@ -32,7 +32,9 @@ def raft(agent: Agent, query: str = "") -> list[dict[str, str]]:
 
 def await_voters(*servers: Agent) -> None:
     """Until these are the only members, and each of them knows that all of them vote."""
-    wanted = sorted((s.rpc, (s.folder / "data/server/node-id").read_text(), True) for s in servers)
+    wanted = until(
+        lambda: sorted((s.rpc, (s.folder / "data/server/node-id").read_text(), True) for s in servers), "IDs"
+    )
     for server in servers:
         becomes(lambda: [(s["Address"], s["ID"], s["Voter"]) for s in raft(server, "?stale")], wanted)
         until(lambda: server.get("/v1/status/leader") in [s.rpc for s in servers], "leader")
@@ -101,7 +103,7 @@ def one_server_grows_to_three(lab: Lab) -> None:
     for number in range(20):
         lab.cli("var", "put", "-force", "db", f"password=p{number}")
     second = start(lab, 0)
-    has(health(second), "bootstrap_expect is not set")
+    becomes(lambda: "bootstrap_expect is not set" in health(second), True)
     lab.cli("server", "join", "127.0.0.1:9", code=1)
     has(lab.cli("server", "join", "127.0.0.1:9", first.serf), "Joined 1 servers")
     third = start(lab, 3, second.serf)
@@ -207,8 +209,8 @@ def peers_json_brings_back_a_lost_quorum(lab: Lab) -> None:
     becomes(lambda: survivor.get("/v1/var/db?stale")["Path"], "db")
     for server in lost:
         wipe(server)
-        server.start()
     for server in lost:
+        server.start()
         becomes(lambda: "to add it" in health(server), True)
     becomes(lambda: survivor.get("/v1/status/leader"), "")
     has(lab.cli("operator", "raft", "list-peers", "-stale"), *(s.rpc for s in lab.servers))
