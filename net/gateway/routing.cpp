@@ -199,9 +199,12 @@ bool may_be_stale(const call& asked) {
 void do_without_leader(call& asked, clock::time_point since) {
   const auto& journal = *asked.agent.journal;
   const auto trouble = journal.trouble();
-  if (trouble.empty()) return hold(asked, since, {fault::unavailable, "No cluster leader"});
-  const error why{fault::unavailable, "No cluster leader: " + trouble};
-  if (journal.standing().members.size() > 1) return hold(asked, since, why);
+  const error why{fault::unavailable,
+                  "No cluster leader: " +
+                      (trouble.empty() ? "most servers must be up and in touch, with room on "
+                                         "their disks. Each one's /v1/agent/health says how it is"
+                                       : trouble)};
+  if (trouble.empty() || journal.standing().members.size() > 1) return hold(asked, since, why);
   if (asked.request.method != "GET") throw refusal(why);
   asked.is_stale = true;
   answer_as_leader(asked);

@@ -27,7 +27,10 @@ constexpr auto for_operations = for_all<subject::operations>;
 template <subject About>
 void somewhere(const petition& from) {
   if (from.who.rights.allows_somewhere(About, from.wanted)) return;
-  from.who.deny(acl::names_of(About, from.wanted));
+  const auto* kind = About == subject::variable    ? " for any variable"
+                     : About == subject::node_pool ? " for any node pool"
+                                                   : "";
+  from.who.deny(acl::names_of(About, from.wanted) + kind);
 }
 constexpr auto in_some_namespace = somewhere<subject::space>;
 
