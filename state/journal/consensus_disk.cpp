@@ -76,7 +76,7 @@ result<> consensus::recover(const std::vector<peer>& members) {
     return fail(fault::invalid, "the members to recover with do not include this server");
   }
   // The log is emptied: the survivors' logs may differ, so the one that is elected sends an image.
-  disk_work work{.marks = raft_marks(stored), .keep_from = stored.last() + 1};
+  disk_work work{.marks = stored.marks(), .keep_from = stored.last() + 1};
   raft_marks& marks = work.marks;
   for (std::uint64_t number = stored.applied() + 1; number <= stored.last(); ++number) {
     work.applied.push_back(stored.at(number));
@@ -105,7 +105,7 @@ bool consensus::has_work() const {
 }
 
 disk_work consensus::plan_work() {
-  disk_work work{.marks = raft_marks(log_), .keep_from = log_.first(), .keep_through = log_.saved};
+  disk_work work{.marks = log_.marks(), .keep_from = log_.first(), .keep_through = log_.saved};
   incoming_.plan(work);
   if (work.installs_image) {
     work.marks.base = incoming_.base();

@@ -53,6 +53,7 @@ struct raft_log : raft_marks {
   static std::optional<std::string_view> stored_payload(const lmdb::transaction& txn,
                                                         std::uint64_t number);
 
+  const raft_marks& marks() const { return *this; }
   std::uint64_t applied() const { return base.applied(); }
   std::uint64_t first() const { return entries.empty() ? applied() + 1 : entries.front().number; }
   std::uint64_t last() const { return entries.empty() ? applied() : entries.back().number; }

@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_entry_ends_it) {
   auto& file = *records->internals().file;
   auto saved = raft_log::load(file.read());
   saved.append(saved.term, entry_kind::writes, "cut");
-  disk_work{.marks = raft_marks(saved), .added = {saved.entries.back()}}.perform(file);
+  disk_work{.marks = saved.marks(), .added = {saved.entries.back()}}.perform(file);
   reopen();
   watch();
   settle();
