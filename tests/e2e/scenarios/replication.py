@@ -65,3 +65,7 @@ def from_the_authoritative_region(lab: Lab) -> None:
     west.call("DELETE", "/v1/var/db?namespace=used")
     becomes(lambda: shared(west)[0], ["default"])
     assert ROOT not in log(lab), "the log shows the replication token"
+    for server in lab.agents:
+        if server is not leader:
+            server.stop(signal.SIGTERM)
+            same(server.process.returncode, 0)
