@@ -185,19 +185,26 @@ void uplink::expect_word(const std::shared_ptr<stream>& session) {
   timers_.after(patience(welcome_, silences_),
                 [weak = weak_from_this(), then = happenings_, awaited = std::weak_ptr(session)] {
                   const auto self = weak.lock();
-                  const auto open = awaited.lock();
-                  if (!self || !open) return;
-                  std::unique_lock again(self->mutex_);
-                  if (self->happenings_ != then) return;
-                  ++self->happenings_;
-                  ++self->silences_;
-                  const auto silent = self->current_;
-                  again.unlock();
-                  if (!self->quiet_)
-                    spdlog::warn("the server at {} is silent", silent->server().address());
-                  open->abort();
-                  silent->abandon();
+                  if (const auto open = awaited.lock(); self && open)
+                    self->leave_if_silent(*open, then);
                 });
+}
+
+void uplink::leave_if_silent(stream& session, std::uint64_t since) {
+  std::unique_lock lock(mutex_);
+  if (happenings_ != since) return;
+  ++happenings_;
+  if (connected_) ++silences_;
+  const auto silent = current_;
+  // Its connection goes too: after a partition, TCP may wait for long before it sends again.
+  if (wire_ != nullptr) {
+    current_ = std::make_shared<courier>(wire_->connect(silent->server().address()));
+    std::ranges::replace(servers_, silent, current_);
+  }
+  lock.unlock();
+  if (!quiet_) spdlog::warn("the server at {} is silent", silent->server().address());
+  session.abort();
+  silent->abandon();
 }
 
 void uplink::receive(stream& session, const std::string& bytes) {

@@ -63,6 +63,7 @@ class uplink : public std::enable_shared_from_this<uplink> {
   void ask(const std::shared_ptr<stream>& session, const pb::ClientMessage& message);
   void keep_watching(const std::weak_ptr<stream>& session);
   void expect_word(const std::shared_ptr<stream>& session);
+  void leave_if_silent(stream& session, std::uint64_t since);
   void receive(stream& session, const std::string& bytes);
   void closed(const error& why);
   courier_ptr after(const courier_ptr& tried) const;

@@ -109,5 +109,6 @@ class Nemesis:
         began = time.time()
         with self.for_long(parted([client], self.lab.servers)):
             yield
+        becomes(lambda: client.request("GET", "/v1/agent/health")[0], 200)
         becomes(lambda: self.lab.node(client)["Status"], "ready")
         self.cut_off.append((client.name, began, time.time()))

@@ -72,6 +72,8 @@ def any_agent_answers(lab: Lab) -> None:
     same(status, 500)
     has(body.decode(), "No cluster leader")
     lab.pids("web", 1)
+    other.start()
+    becomes(lambda: gateway.get("/v1/var/writer")["Items"]["name"], gateway.name)
 
 
 @scenario

@@ -15,10 +15,11 @@ from faults.nemesis import HEARTBEAT_GRACE, HEARTBEAT_TTL, Nemesis
 from faults.register import Operation, Version, violations
 
 from harness.checks import becomes, lines, same, until
-from harness.jobs import group, job, task
+from harness.jobs import block, group, job, task
 from harness.lab import Lab, scenario
 from harness.machines import machines
 
+OPEN = block("acl", enabled=False) + block("tls", rpc=False)
 TIMERS = f"""
 min_heartbeat_ttl      = "{HEARTBEAT_TTL}s"
 heartbeat_grace        = "{HEARTBEAT_GRACE}s"
@@ -53,7 +54,7 @@ def nothing_acknowledged_is_lost(lab: Lab) -> None:
     servers = int(os.environ.get("FAULT_SERVERS", "3"))
     signal.alarm(90 + 10 * count)
     lab.vacant = machines(*(f"host{n}" for n in range(servers + 2)))
-    clients = lab.up(2, servers=servers, server=TIMERS + "raft_trailing_logs = 100\n")
+    clients = lab.up(2, servers=servers, server=TIMERS + "raft_trailing_logs = 100\n", top=OPEN)
     lab.run(job("web", group(task(), count=4)))
     lab.running("web", 4)
     load, nemesis = Load(lab, seed), Nemesis(lab, clients, seed)
