@@ -8,5 +8,6 @@ set_source_files_properties(cli/commands/agent.cpp PROPERTIES
 
 add_executable(troupe main.cpp allocator.cpp)
 target_link_libraries(troupe PRIVATE deps::jemalloc troupe_cli troupe_agent)
+target_link_options(troupe PRIVATE LINKER:--wrap=mmap)
 add_dependencies(troupe troupe-fetch)
 target_precompile_headers(troupe REUSE_FROM troupe_headers)
