@@ -108,8 +108,9 @@ std::shared_ptr<grpc::ChannelCredentials> security::for_dialling(std::string reg
   options.set_check_call_host(false);
   judge_by(options, [own = own_, region = std::move(region)](const tls::certificates& chain) {
     const auto now = own->current();
+    const auto needed = region.empty() ? tls::role::peer : tls::role::server;
     auto sound = now->judges.verify(chain, tls::side::serving);
-    if (sound) sound = now->rules.check(tls::names_of(chain.front()), tls::role::server, region);
+    if (sound) sound = now->rules.check(tls::names_of(chain.front()), needed, region);
     if (!sound) return result<>(fail(fault::forbidden, "of the server, {}", sound.error().message));
     // The server would only hang up.
     sound = tls::check_dates(now->own.chain.front());
@@ -117,6 +118,20 @@ std::shared_ptr<grpc::ChannelCredentials> security::for_dialling(std::string reg
     return sound;
   });
   return api::TlsCredentials(options);
+}
+
+bool security::dials_plain(const std::string& address) {
+  const std::scoped_lock lock(mutex_);
+  return plain_servers_.contains(address) && current()->dials_plain_rpc;
+}
+
+void security::dialling_failed(const std::string& address, bool with_tls) {
+  const std::scoped_lock lock(mutex_);
+  if (with_tls && current()->dials_plain_rpc) {
+    plain_servers_.insert(address);
+  } else {
+    plain_servers_.erase(address);
+  }
 }
 
 bool security::is_plain(const grpc::AuthContext* caller) {

@@ -4,6 +4,8 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -34,6 +36,10 @@ class security {
   // `region` is as for transport::connect.
   [[nodiscard]] std::shared_ptr<grpc::ChannelCredentials> for_dialling(std::string region) const;
 
+  // A server in rpc_upgrade_mode tries each way in turn, as its peer may not have TLS yet.
+  [[nodiscard]] bool dials_plain(const std::string& address);
+  void dialling_failed(const std::string& address, bool with_tls);
+
   // The one check of who may call what, by the method's service.
   [[nodiscard]] result<> admit(const grpc::AuthContext* caller, std::string_view method) const;
   static bool is_plain(const grpc::AuthContext* caller);
@@ -48,6 +54,8 @@ class security {
   drivers::descriptor authorities_file_;
   std::time_t generation_ = 0;
   std::shared_ptr<grpc::experimental::CertificateProviderInterface> provider_;
+  std::mutex mutex_;
+  std::set<std::string> plain_servers_;
 };
 
 // Puts what gRPC says of a connection that it could not make into plain words.

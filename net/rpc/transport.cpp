@@ -238,7 +238,7 @@ class dialled_stream final : public queued_stream {
   using opener =
       std::function<std::unique_ptr<grpc::GenericClientAsyncReaderWriter>(grpc::ClientContext*)>;
 
-  // Rewords the error of a stream that never reached its server.
+  // Rewords the error of a stream that never got through to its server.
   using post_mortem = std::function<std::string(std::string said)>;
 
   dialled_stream(open_streams& registry, opener open, post_mortem unreached)
@@ -267,7 +267,8 @@ class dialled_stream final : public queued_stream {
     phase_ = phase::over;
     call_->Finish(&status_, tag([this, self = shared_from_this()](bool) {
       auto why = to_error(status_);
-      if (!reached_ && status_.error_code() == grpc::UNAVAILABLE)
+      const bool needs_tls = is_plain && why.kind == fault::forbidden;
+      if (needs_tls || (!reached_ && status_.error_code() == grpc::UNAVAILABLE))
         why.message = unreached_(std::move(why.message));
       conclude(why);
     }));
@@ -329,7 +330,7 @@ class accepted_stream final : public queued_stream {
 class server_channel final : public channel {
  public:
   server_channel(open_streams& registry, grpc::CompletionQueue& queue, std::string address,
-                 const security* secured, const std::string& region)
+                 security* secured, const std::string& region)
       : registry_(registry), queue_(queue), address_(std::move(address)), security_(secured) {
     if (security_ != nullptr) secure_ = stub_with(security_->for_dialling(region));
     plain_ = stub_with(grpc::InsecureChannelCredentials());
@@ -337,16 +338,14 @@ class server_channel final : public channel {
 
   [[nodiscard]] const std::string& address() const override { return address_; }
 
-  // A server in rpc_upgrade_mode tries each way in turn, as its peer may not have TLS yet.
   std::shared_ptr<stream> dial(std::string_view method) override {
-    const bool has_choice = secure_ && security_->current()->dials_plain_rpc;
-    const bool with_tls = secure_ && !(has_choice && *turn_of_plain_);
+    const bool with_tls = secure_ && !security_->dials_plain(address_);
     auto made = std::make_shared<dialled_stream>(
         registry_,
         [stub = with_tls ? secure_ : plain_, queue = &queue_, name = std::string(method)](
             auto* context) { return stub->PrepareCall(context, name, queue); },
-        [with_tls, turn_of_plain = turn_of_plain_](std::string said) {
-          *turn_of_plain = with_tls;
+        [with_tls, secured = security_, address = address_](std::string said) {
+          if (secured != nullptr) secured->dialling_failed(address, with_tls);
           return explain_dialling(std::move(said), with_tls);
         });
     made->is_plain = secure_ && !with_tls;
@@ -378,10 +377,9 @@ class server_channel final : public channel {
   open_streams& registry_;
   grpc::CompletionQueue& queue_;
   std::string address_;
-  const security* security_;
+  security* security_;
   std::shared_ptr<grpc::GenericStub> secure_;
   std::shared_ptr<grpc::GenericStub> plain_;
-  std::shared_ptr<std::atomic<bool>> turn_of_plain_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace

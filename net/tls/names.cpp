@@ -24,6 +24,10 @@ bool has_name(const names& shown, std::string_view kind, std::string_view region
   return matches(shown.common) || std::ranges::any_of(shown.dns, matches);
 }
 
+std::string home_of(const names& shown) {
+  return lower(shown.common.substr(std::min(shown.common.find('.'), shown.common.size())));
+}
+
 bool has_any_role(const names& shown) {
   return has_name(shown, "server", any_region) || has_name(shown, "client", any_region) ||
          has_name(shown, "cli", any_region);
@@ -47,23 +51,18 @@ result<> name_rules::check(const names& shown, role needed, std::string_view reg
 result<> name_rules::check_strictly(const names& shown, role needed,
                                     std::string_view region) const {
   const auto& called = shown.common.empty() && !shown.dns.empty() ? shown.dns[0] : shown.common;
-  if (needed == role::agent) {
-    if (has_name(shown, "client", region) || has_name(shown, "server", any_region)) return {};
-    return fail(fault::forbidden,
-                "the certificate {:?} has the wrong name: it needs client.{}.nomad, or a server's",
-                called, region);
+  const bool as_client = needed == role::agent;
+  if (as_client && has_name(shown, "server", any_region)) return {};
+  const std::string_view kind = as_client ? "client" : "server";
+  if (!has_name(shown, kind, region)) {
+    return fail(fault::forbidden, "the certificate {:?} has the wrong name: it needs {}.{}.nomad",
+                called, kind, region == any_region ? "REGION" : region);
   }
-  if (!has_name(shown, "server", region)) {
-    return fail(fault::forbidden,
-                "the certificate {:?} has the wrong name: it needs server.{}.nomad", called,
-                region == any_region ? "REGION" : region);
-  }
-  // Nomad's `tls cert create` adds server.global.nomad to the servers of every region.
-  const bool is_visitor = region == "global" && is_named(shown.common, "server", any_region) &&
-                          !is_named(shown.common, "server", region) && shown.common != own_.common;
-  if (needed != role::peer || !is_visitor) return {};
-  return fail(fault::forbidden, "the certificate {:?} was made for a server of another region",
-              called);
+  // Nomad's `tls cert create` adds the global name to the certificates of every region.
+  const bool is_visitor = region == "global" && is_named(shown.common, kind, any_region) &&
+                          !is_named(shown.common, kind, region) && home_of(shown) != home_of(own_);
+  if (needed == role::server || !is_visitor) return {};
+  return fail(fault::forbidden, "the certificate {:?} was made for another region", called);
 }
 
 }  // namespace troupe::tls

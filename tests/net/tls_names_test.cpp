@@ -45,10 +45,13 @@ BOOST_AUTO_TEST_CASE(other_names_pass_only_where_nomad_would_pass_them) {
   BOOST_TEST(roles_of(unnamed, named("client.global.nomad")) == "asp");
 }
 
-BOOST_AUTO_TEST_CASE(the_global_name_that_nomad_adds_opens_no_raft) {
+BOOST_AUTO_TEST_CASE(the_global_name_that_nomad_adds_gives_no_role) {
   const names from_europe{"server.eu.nomad", {"server.eu.nomad", "server.global.nomad"}};
   BOOST_TEST(roles_of(server_with(true), from_europe) == "as");
   BOOST_TEST(roles_of(server_with(true, from_europe), from_europe) == "asp");
+  const names worker{"client.eu.nomad", {"client.eu.nomad", "client.global.nomad"}};
+  BOOST_TEST(roles_of(server_with(true), worker).empty());
+  BOOST_TEST(roles_of(server_with(true, from_europe), worker) == "a");
   const names for_all{"server.global.nomad", from_europe.dns};
   BOOST_TEST(roles_of({true, named("server.eu.nomad"), "eu", true}, for_all) == "asp");
 }

@@ -59,6 +59,19 @@ def three_servers_and_a_client(lab: Lab) -> None:
 
 
 @scenario
+def a_snapshot_travels_both_ways(lab: Lab) -> None:
+    """Over HTTPS to a client, and from there over RPC."""
+    [client] = lab.up_with_tls()
+    items = {"long": "x" * 60_000}
+    for number in range(20):
+        lab.api.put(f"/v1/var/{number}", {"Items": items})
+    lab.cli("operator", "snapshot", "save", "saved", via=client)
+    lab.api.call("DELETE", "/v1/var/7")
+    lab.cli("operator", "snapshot", "restore", "saved", via=client)
+    becomes(lambda: lab.get("/v1/var/7")["Items"], items)
+
+
+@scenario
 def another_region(lab: Lab) -> None:
     """Regions join and forward to each other, each with certificates of its own names."""
     lab.up_with_tls(0)
@@ -156,16 +169,16 @@ def an_agent_says_why_it_cannot_join(lab: Lab) -> None:
     both.write_text(ours.ca.read_text() + other.ca.read_text())
     plain = lab.start_server(1, region="plain")
     posing = lab.start_server(1, region="posing", top=ours.block("client", http=False, verify_server_hostname=False))
-    for server, config, cause in (
+    cases = (
         (lab.api, "", "if it requires TLS"),
         (lab.api, other.block("client", http=False), "unknown CA"),
         (lab.api, other.block("client", http=False, ca_file=str(both)), "its log says why"),
         (plain, ours.block("client", http=False), "plain text"),
         (posing, ours.block("client", http=False), "wrong name: it needs server.global.nomad"),
-    ):
-        gateway = lab.add_gateway([server], config)
-        becomes(lambda agent=gateway, words=cause: words in agent.request("GET", "/v1/jobs")[2].decode(), True)
-        gateway.stop()
+    )
+    gateways = {lab.add_gateway([server], config): cause for server, config, cause in cases}
+    for gateway, cause in gateways.items():
+        becomes(lambda agent=gateway, words=cause: words in log_of(agent), True)
 
 
 @scenario
@@ -321,20 +334,24 @@ def turned_on_one_agent_at_a_time(lab: Lab) -> None:
     [client] = lab.up(servers=3)
     ours = Authority(lab.cli_binary, lab.folder / "tls")
 
+    def all_work(via: Agent) -> None:
+        path = f"/v1/var/{time.monotonic_ns()}"
+        until(lambda: via.put(path, {"Items": {"a": "b"}}), "write")
+        until(lambda: all(server.get(f"{path}?stale") for server in lab.servers), "copy on each server")
+
     def restart_with(agent: Agent, config: str) -> None:
         agent.stop(signal.SIGTERM)
         with open(agent.folder / "agent.hcl", "a") as file:
             file.write(config)
         agent.start()
-        path = f"/v1/var/{agent.name}"
-        until(lambda: client.put(path, {"Items": {"a": "b"}}), "write")
-        until(lambda: agent.get(f"{path}?stale"), f"copy on {agent.name}")
+        all_work(client)
 
     for server in lab.servers:
         restart_with(server, ours.block("server", http=False, rpc_upgrade_mode=True))
     for server in lab.servers:
         hang_up(server, "applied", "rpc_upgrade_mode = true", "")
-    becomes(lambda: "requires TLS" in client.request("GET", "/v1/jobs")[2].decode(), True)
+        all_work(server)
+    becomes(lambda: "TLS" in client.request("GET", "/v1/jobs")[2].decode(), True)
     restart_with(client, ours.block("client", http=False))
 
 
