@@ -72,7 +72,7 @@ struct membership::core {
   void after_review(runtime::reply<void> then);
 
   // membership.cpp
-  result<> start(drivers::http::client& web, alarm stranded);
+  result<> open(drivers::http::client& web, alarm stranded);
   result<> recover();
   void review();
   void publish(const state::standing& raft);
@@ -113,7 +113,7 @@ struct membership::core {
   net::workers thread{1};
   std::unique_ptr<net::workers> resolver;  // Made when it is first needed.
   cluster::link peers{wire, greeter, thread};
-  std::atomic<bool> review_due = false;
+  std::atomic<bool> review_due = true;  // So that none is posted before start().
   bool timer_set = false;
 
   pb::ServerRecord own;  // Changed only under the mutex.

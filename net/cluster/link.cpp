@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 
 // Past this much, messages are dropped, and Raft sends them again.
 constexpr std::size_t max_backlog_bytes = std::size_t{32} << 20U;
-constexpr duration redial_pause = 50ms;
+// Between tries at a peer that is down.
+constexpr duration shortest_pause = 20ms;
+constexpr duration longest_pause = 500ms;
 constexpr duration ping_interval = 1s;
 constexpr duration sign_interval = 500ms;
 constexpr duration silence_limit = 3s;
@@ -42,6 +44,7 @@ struct link::lane {
   duration used_at = now();
   duration pinged_at = now();
   duration ended_at{};
+  duration pause{};
   std::optional<duration> unanswered_since;
   std::size_t longest_unanswered = 0;
 };
@@ -80,8 +83,10 @@ std::shared_ptr<link::lane> link::lane_to(const std::string& address) {
   const auto moved = moved_.find(address);
   const auto& actual = moved == moved_.end() ? address : moved->second;
   auto& way = lanes_[actual];
-  if (!way || (way->state == lane::phase::ended && now() - way->ended_at >= redial_pause)) {
+  if (!way || (way->state == lane::phase::ended && now() - way->ended_at >= way->pause)) {
+    const auto last_pause = way ? way->pause : duration();
     way = std::make_shared<lane>();
+    way->pause = std::clamp(last_pause * 2, shortest_pause, longest_pause);
     way->address = actual;
     pb::PeerRequest request;
     request.set_cluster(cluster_);
@@ -147,9 +152,9 @@ void link::ended(const std::shared_ptr<lane>& way, const error& why) {
   const std::scoped_lock lock(mutex_);
   if (way->state == lane::phase::open) {
     spdlog::debug("the stream to server {} has ended: {}", way->address, why.message);
-  } else {
-    way->ended_at = now();
+    way->pause = {};
   }
+  way->ended_at = now();
   way->state = lane::phase::ended;
   way->over.reset();
   way->waiting.clear();
@@ -187,6 +192,8 @@ void link::accept(const std::shared_ptr<rpc::stream>& over) {
     if (const auto admitted = admits_(request.cluster()); !admitted) return fail(admitted);
     const std::scoped_lock lock(mutex_);
     from->sender = request.from();
+    // It may be one that was down, and it will want an answer.
+    for (const auto& [address, way] : lanes_) way->pause = {};
     if (const auto last = std::exchange(inlets_[from->sender], from)) last->over->abort();
     return {};
   };

@@ -45,7 +45,7 @@ membership::core::core(gateway::context& parts, rpc::transport& transport)
   }
 }
 
-result<> membership::core::start(drivers::http::client& web, alarm stranded) {
+result<> membership::core::open(drivers::http::client& web, alarm stranded) {
   own.set_raft_id(agent.journal->server_id());
   auto stored = open_seat(config.server().data_dir(), own.raft_id());
   if (!stored) return fail(stored);
@@ -277,10 +277,13 @@ state::journal::options membership::journal_options() {
 }
 
 result<> membership::open(drivers::http::client& web, alarm stranded) {
-  return core_->start(web, std::move(stranded));
+  return core_->open(web, std::move(stranded));
 }
 
-void membership::start() { core_->review_soon(); }
+void membership::start() {
+  core_->review_due = false;
+  core_->review_soon();
+}
 
 void membership::stop() {
   core_->thread.stop();

@@ -109,3 +109,15 @@ def format_1(lab: Lab) -> None:
 def format_2(lab: Lab) -> None:
     """Written by commit 1e65eb5, with variables under two root keys, and a service."""
     opens_whole(lab, "format-2.tar.xz")
+
+
+@scenario
+def a_released_server_grows_to_three(lab: Lab) -> None:
+    """The two that join it can read its old variables once it has gone."""
+    opens_whole(lab, "format-2.tar.xz")
+    paths = ["/v1/var/app/old-key", "/v1/var/app/new-key"]
+    before = [lab.get(path) for path in paths]
+    joined = [lab.start_server(3) for _ in range(2)]
+    becomes(lambda: joined[0].get("/v1/operator/autopilot/health")["FailureTolerance"], 1)
+    lab.api.stop()
+    becomes(lambda: [joined[1].get(path) for path in paths], before)
