@@ -38,6 +38,9 @@ std::string_view summary_of_group(std::string_view group) {
       {"server", "List servers, and join them to each other"},
       {"service", "Look into the built-in service registry"},
       {"system", "Do the cluster's housekeeping now"},
+      {"tls", "Make and look into certificates"},
+      {"tls ca", "Make and look into a certificate authority"},
+      {"tls cert", "Make and look into the certificates of agents and the CLI"},
       {"var", "Store and read encrypted variables"},
   };
   return summaries.at(group);
