@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "actors/placer/diagnosis.hpp"
@@ -131,7 +132,7 @@ std::optional<group_placer::choice> group_placer::choose(const ask& wanted) {
     auto chosen = choose_node(node, false);
     if (chosen && state::takes_work(*node->record)) return chosen;
   }
-  if (!ranking_) rank_all();
+  if (became_wide() || !ranking_) rank_all();
   auto chosen = choose_best(wanted.avoided_nodes);
   if (chosen || !settings_.preempt || std::exchange(preempting_, true)) return chosen;
   rank_all();
@@ -156,6 +157,21 @@ std::optional<group_placer::choice> group_placer::choose_best(
   for (const std::string& id : avoided_ids) avoided.push_back(request_->books->find_node(id));
   const node_account* node = ranking_->best(avoided);
   return choose_node(node, preempting_);
+}
+
+// A group that takes a node for each allocation leaves that many partly filled, which wastes much
+// of a small cluster. So once it is wide, it would rather share its nodes evenly than open another.
+bool group_placer::became_wide() {
+  constexpr int narrowest = 30;
+  constexpr int part_of_cluster = 8;
+  const int width = std::max(narrowest, static_cast<int>(nodes_->open().size()) / part_of_cluster);
+  const int count = group_->count();
+  if (opening_cost_ > 0 || !settings_.pack || count <= width || counts_.hosts_in_use() < width) {
+    return false;
+  }
+  // A little more than the anti-affinity of a node that is brought up to its share.
+  opening_cost_ = (std::ceil(static_cast<double>(count) / width) + 0.5) / count;
+  return true;
 }
 
 void group_placer::rank_all() {
@@ -196,6 +212,7 @@ std::optional<merit> group_placer::merit_of(const node_account& node) const {
     }
   }
   worth.preference = nodes_->of(node).affinity.value() + counts_.anti_affinity(node).value();
+  if (node.used.cpu == 0 && node.used.memory == 0) worth.preference -= opening_cost_;
   worth.siblings = counts_.siblings_on(node);
   worth.packing = packing(node).value();
   return worth;

@@ -57,6 +57,7 @@ class group_placer {
   std::optional<choice> choose(const ask& wanted);
   std::optional<choice> choose_node(const node_account* node, bool may_preempt) const;
   std::optional<choice> choose_best(const std::vector<std::string>& avoided_ids);
+  bool became_wide();
   void rank_all();
   void rerank(const node_account& node);
   std::optional<merit> merit_of(const node_account& node) const;
@@ -82,6 +83,7 @@ class group_placer {
   // an allocation on it is being replaced.
   std::size_t depth_ = 0;
   pb::PlacementMetrics metrics_;  // Used again for each grant.
+  double opening_cost_ = 0;       // What a node that runs nothing loses, once the group is wide.
   bool preempting_ = false;       // Begins once free room has run out.
   claim* replaced_ = nullptr;     // By the ask in hand.
   bool replaced_was_running_ = false;

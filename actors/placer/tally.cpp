@@ -62,7 +62,10 @@ void tally::count(const claim& held, int step) {
   if (!in_service(held)) return;
   const bool sibling = held.group == group_->name();
   on.of_job += step;
-  if (sibling) on.of_group += step;
+  if (sibling) {
+    on.of_group += step;
+    if (on.of_group == (step > 0 ? 1 : 0)) hosts_in_use_ += step;
+  }
 
   auto value = nodes_->kinds()[nodes_->of(*held.node).kind].begin();
   for (spread_count& each : spreads_) {

@@ -22,6 +22,7 @@ class tally {
 
   int siblings_on(const node_account& node) const { return hosts_[node.slot].of_group; }
   bool has_stopping_on(const node_account& node) const { return hosts_[node.slot].stopping > 0; }
+  int hosts_in_use() const { return hosts_in_use_; }  // By the group.
   score anti_affinity(const node_account& node) const;
 
   bool host_is_taken(const node_account& node) const;  // By distinct_hosts.
@@ -57,6 +58,7 @@ class tally {
   const shortlist* nodes_;
   const pb::TaskGroup* group_;
   std::vector<host> hosts_;
+  int hosts_in_use_ = 0;
   std::vector<spread_count> spreads_;
   std::vector<std::vector<int>> distinct_;  // For each distinct property, by value.
 };

@@ -1,4 +1,5 @@
 // Which nodes are allowed, and which of them is chosen.
+#include <fmt/ranges.h>
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 
@@ -180,6 +181,22 @@ BOOST_AUTO_TEST_CASE(the_fullest_nodes_win_among_many_more_than_are_asked_for) {
   BOOST_TEST(nodes_of(ask_only(shy)) == (names{"n34", "n28"}));
   BOOST_TEST(nodes_of(run(job("large", {.count = 3, .memory = 240}))) ==
              (names{"n11", "n28", "n5"}));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_group_that_is_already_wide_shares_nodes_to_leave_others_empty) {
+  for (int number = 0; number < 100; ++number) node(fmt::format("n{}", number));
+  const auto shares = [&](const job_shape& shape) {
+    auto asked = job("web", shape);
+    asked.dry_run = true;
+    std::map<int, int> nodes_by_share;
+    for (const auto& [id, share] : count_by_node(ask_only(asked))) ++nodes_by_share[share];
+    return fmt::format("{}", nodes_by_share);
+  };
+  BOOST_TEST(shares({.count = 30}) == "{1: 30}");
+  BOOST_TEST(shares({.count = 70}) == "{2: 20, 3: 10}");
+  BOOST_TEST(shares({.count = 70, .memory = 500}) == "{2: 35}");
+  configure(R"("SchedulerAlgorithm":"spread")");
+  BOOST_TEST(shares({.count = 70}) == "{1: 70}");
 }
 
 BOOST_AUTO_TEST_CASE(a_tie_goes_by_id_and_not_by_when_nodes_joined) {
