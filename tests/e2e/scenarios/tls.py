@@ -16,6 +16,7 @@ from harness.consul import Consul
 from harness.jobs import IDLE, block, group, job, task
 from harness.lab import Lab, scenario
 from harness.tls import Authority
+from harness.tmux import Terminal
 
 
 def log_of(agent: Agent) -> str:
@@ -36,7 +37,7 @@ def node_events(lab: Lab, client: Agent) -> list[str]:
 
 @scenario
 def three_servers_and_a_client(lab: Lab) -> None:
-    """Jobs, logs, exec and streams work through any agent, and after the leader is lost."""
+    """Jobs, logs, exec, the console and streams work through any agent, and after the leader is lost."""
     [client] = lab.up_with_tls(servers=3)
     lab.run(job("web", group(task(f"echo hello; {IDLE}"))), via=client)
     [alloc] = lab.running("web")
@@ -45,6 +46,9 @@ def three_servers_and_a_client(lab: Lab) -> None:
     for via in (lab.servers[2], client):
         becomes(lambda via=via: lab.cli("alloc", "logs", alloc["ID"], via=via), "hello\n")
         assert lab.cli("alloc", "exec", "-t=false", alloc["ID"], "cat", stdin=text, via=via) == text
+
+    assert lab.authority
+    Terminal(lab, "console", env=lab.authority.variables()).shows("web", client.name)
 
     stream = client.connect()
     stream.request("GET", "/v1/event/stream?topic=Job:other")
