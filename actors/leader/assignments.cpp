@@ -168,7 +168,7 @@ class herald final : public runtime::shell<std::monostate> {
  public:
   explicit herald(std::shared_ptr<assignments::desk> from) : desk_(std::move(from)) {}
 
-  void start(runtime::context& /*self*/) override {}
+  void start(runtime::context& self) override { round(self); }
   void receive(runtime::context& self, std::monostate& /*call*/) override { round(self); }
 
   void timer_fired(runtime::context& self) override {

@@ -57,7 +57,9 @@ class collector_shell final : public runtime::shell<std::monostate> {
     if (done() && !tree_->log.saturated()) {
       const auto began = self.now();
       due_ = stored.jobs_due(began);
-      rest_ = std::clamp((self.now() - began) * rest_over_sweep, shortest_rest, longest_rest);
+      // It grows by steps, as one sweep may be slow only because the machine was busy.
+      const auto most = std::min(2 * rest_, longest_rest);
+      rest_ = std::clamp((self.now() - began) * rest_over_sweep, shortest_rest, most);
     }
     wake_some(self, stored);
   }
