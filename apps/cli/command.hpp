@@ -80,7 +80,7 @@ inline constexpr flag eval_priority_flag{"eval-priority", "n",
 inline constexpr flag no_shutdown_delay_flag{
     "no-shutdown-delay", "", "Signal the tasks without waiting for shutdown_delay."};
 inline constexpr flag consul_token_flag =
-    refuse("consul-token", "token", "Troupe does not talk to Consul yet.");
+    refuse("consul-token", "token", "Troupe uses the token in each agent's consul block.");
 inline constexpr flag vault_token_flag{
     "vault-token", "token", "A Vault token with the job's policies, for servers that ask for one.",
     "VAULT_TOKEN"};

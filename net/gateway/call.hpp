@@ -49,7 +49,6 @@ std::string percent_decode(std::string_view text, bool plus_is_space);
 
 struct bearer;
 struct route;
-struct workload_bearer;
 
 class call : public std::enable_shared_from_this<call> {
  public:
@@ -61,8 +60,7 @@ class call : public std::enable_shared_from_this<call> {
   std::shared_ptr<http::responder> out;
   std::string id;  // What the route's `*` matched.
   std::map<std::string, std::string, std::less<>> query;
-  std::shared_ptr<const workload_bearer> workload;  // Set if a task's identity came with it.
-  std::shared_ptr<const bearer> who;                // Set once the request has been admitted.
+  std::shared_ptr<const bearer> who;  // Set once the request has been admitted.
   const route* chosen = nullptr;
   bool is_stale = false;  // It is answered from this server's store, whoever leads.
 

@@ -37,7 +37,6 @@ struct route {
   bool writes = false;
   bool is_slow = false;
   bool is_reusable = false;
-  bool admits_workloads = false;
   bool streams_body = false;
   bool allows_stale = false;
   const access_rule* rule = nullptr;  // Who may call it. With none, nobody may.
@@ -60,11 +59,6 @@ struct route {
   // Its body may be of any size, and is left for it to take from the responder.
   route& with_streamed_body() {
     streams_body = true;
-    return *this;
-  }
-  // A task may call it with its identity, which is then in the call's `workload`.
-  route& for_workloads() {
-    admits_workloads = true;
     return *this;
   }
 };

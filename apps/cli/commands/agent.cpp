@@ -55,24 +55,23 @@ std::vector<flag> agent_flags() {
       {"rejoin", "", no_effect},
       {"log-include-location", "", no_effect},
       refuse("dev-connect", "", "Troupe has no service mesh."),
-      refuse("acl-enabled", "", "Troupe has no ACLs yet."),
-      refuse("acl-replication-token", "token", "Troupe has no ACLs yet."),
+      {"acl-enabled", "", "Enforce ACLs."},
+      {"acl-replication-token", "token", "A management token of the authoritative region."},
+      {"authoritative-region", "name", "The region whose ACLs and namespaces this one copies."},
   };
-  const auto refuse_all = [&](std::initializer_list<std::string_view> names,
-                              std::string_view value) {
-    for (const auto name : names) {
-      flags.push_back(refuse(name, value, consul_token_flag.help));
-    }
-  };
-  refuse_all({"consul-auto-advertise", "consul-checks-use-advertise", "consul-client-auto-join",
-              "consul-server-auto-join", "consul-ssl", "consul-verify-ssl"},
-             "");
-  refuse_all(
-      {"consul-address", "consul-auth", "consul-ca-file", "consul-cert-file", "consul-key-file",
-       "consul-token", "consul-client-service-name", "consul-client-http-check-name",
-       "consul-server-service-name", "consul-server-http-check-name",
-       "consul-server-serf-check-name", "consul-server-rpc-check-name"},
-      "value");
+  constexpr std::string_view as_in_block = "As in the consul block.";
+  for (const auto* name :
+       {"consul-auto-advertise", "consul-checks-use-advertise", "consul-client-auto-join",
+        "consul-server-auto-join", "consul-ssl", "consul-verify-ssl"}) {
+    flags.push_back({name, "", as_in_block});
+  }
+  for (const auto* name :
+       {"consul-address", "consul-auth", "consul-ca-file", "consul-cert-file", "consul-key-file",
+        "consul-token", "consul-client-service-name", "consul-client-http-check-name",
+        "consul-server-service-name", "consul-server-http-check-name",
+        "consul-server-serf-check-name", "consul-server-rpc-check-name"}) {
+    flags.push_back({name, "value", as_in_block});
+  }
   return flags;
 }
 
@@ -83,6 +82,8 @@ void read_server_flags(const arguments& args, pb::AgentConfig& config) {
   if (args.given("server")) server()->set_enabled(args.on("server"));
   if (args.given("bootstrap-expect"))
     server()->set_bootstrap_expect(args.count("bootstrap-expect"));
+  if (args.given("authoritative-region"))
+    server()->set_authoritative_region(args.text("authoritative-region"));
   for (const auto& address : args.all("join")) join()->add_start_join(address);
   for (const auto& address : args.all("retry-join")) join()->add_retry_join(address);
   if (args.given("encrypt")) server()->set_encrypt(args.text("encrypt"));
@@ -105,18 +106,19 @@ void read_client_flags(const arguments& args, pb::AgentConfig& config) {
   }
 }
 
-void read_vault_flags(const arguments& args, pb::AgentConfig& config) {
-  const auto* block = pb::AgentConfig::Vault::descriptor();
-  for (int i = 0; i < block->field_count(); ++i) {
-    const auto* field = block->field(i);
-    auto name = "vault-" + field->name();
+// Such as -vault-ca-file, for ca_file in the vault block.
+void read_block_flags(const arguments& args, const std::string& block, pb::AgentConfig& config) {
+  const auto* holder = pb::AgentConfig::descriptor()->FindFieldByName(block);
+  for (int i = 0; i < holder->message_type()->field_count(); ++i) {
+    const auto* field = holder->message_type()->field(i);
+    auto name = block + "-" + field->name();
     std::ranges::replace(name, '_', '-');
     if (!args.given(name)) continue;
-    auto* vault = config.mutable_vault();
+    auto* settings = pb::AgentConfig::GetReflection()->MutableMessage(&config, holder);
     if (field->type() == google::protobuf::FieldDescriptor::TYPE_BOOL) {
-      vault->GetReflection()->SetBool(vault, field, args.on(name));
+      settings->GetReflection()->SetBool(settings, field, args.on(name));
     } else {
-      vault->GetReflection()->SetString(vault, field, args.text(name));
+      settings->GetReflection()->SetString(settings, field, args.text(name));
     }
   }
 }
@@ -144,7 +146,7 @@ int run_agent(context& call, const daemons& start, bool gateway_only) {
   if (args.given("log-json")) config.set_log_json(args.on("log-json"));
   read_server_flags(args, config);
   read_client_flags(args, config);
-  read_vault_flags(args, config);
+  for (const auto* block : {"acl", "consul", "vault"}) read_block_flags(args, block, config);
   for (const flag& each : agent_flags()) {
     if (each.help == no_effect && args.given(each.name)) {
       call.out.complain(fmt::format("-{} has no effect in Troupe", each.name));

@@ -275,7 +275,7 @@ commands job_file_commands() {
             policy_override_flag,
             verbose_flag,
             consul_token_flag,
-            refuse("consul-namespace", "name", consul_token_flag.help)}),
+            refuse("consul-namespace", "name", "Troupe uses no Consul namespaces.")}),
        run},
       {"job validate", "<path>", "Check a job file",
        "Applies the checks that a server would, and needs no agent.", with_file_flags({}),

@@ -138,8 +138,8 @@ BOOST_AUTO_TEST_CASE(agent_flags_set_only_what_they_name) {
   BOOST_TEST(sources.flags.ShortDebugString() ==
              R"(datacenter: "east" client { enabled: true servers: "x:1" servers: "y:2" )"
              R"(meta { key: "rack" value: "r1" } })");
-  BOOST_TEST(type({"agent", "-dev", "-acl-enabled"}) == 1);
-  check_has(err, "-acl-enabled is not supported");
+  BOOST_TEST(type({"agent", "-dev-connect"}) == 1);
+  check_has(err, "-dev-connect is not supported");
 }
 
 BOOST_AUTO_TEST_CASE(simulated_nodes_come_from_a_count_or_a_file) {
