@@ -114,7 +114,7 @@ result<std::string> membership::core::answer(const std::string& question, bool f
 }
 
 approach membership::core::approach_to(const std::string& address, bool as_peer) {
-  return {wire.connect(address, as_peer ? own.region() : rpc::transport::any_region), as_peer};
+  return {wire.connect(address, as_peer ? "" : rpc::transport::any_region), as_peer};
 }
 
 void membership::core::greet(const approach& way, bool invites,
@@ -206,17 +206,19 @@ void membership::core::tell_everyone() {
 
 void membership::core::tend_link(const state::standing& raft) {
   std::vector<std::string> members;
-  std::map<std::string, std::string> moved;
+  std::map<std::uint64_t, std::string> moved;
   const auto present = answering();
   for (const auto& member : raft.members) {
     if (member.id == own.raft_id()) continue;
-    members.push_back(member.address);
     // So that a majority whose addresses have all changed can still elect a leader.
-    const auto there = acquaintances.find(member.address);
-    if (there == acquaintances.end() || there->second.state != reach::fails) continue;
+    std::string address = member.address;
     for (const auto* said : present) {
-      if (said->self().raft_id() == member.id) moved[member.address] = said->self().rpc_address();
+      if (said->self().raft_id() != member.id) continue;
+      address = said->self().rpc_address();
+      if (address == member.address) break;
     }
+    if (address != member.address) moved[member.id] = address;
+    members.push_back(std::move(address));
   }
   peers.tend(members, std::move(moved));
 }

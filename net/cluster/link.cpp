@@ -7,6 +7,8 @@
 #include "actors/runtime/timers.hpp"
 #include "net/cluster/cluster.pb.h"
 #include "net/rpc/methods.hpp"
+#include "state/encoded.hpp"
+#include "state/journal/raft.pb.h"
 
 namespace troupe::cluster {
 namespace {
@@ -69,25 +71,26 @@ void link::set_cluster(std::string cluster) {
 }
 
 void link::send(const std::string& address, std::string message) {
+  pb::RaftMessage envelope;
+  state::parse_only(message, {pb::RaftMessage::kToFieldNumber}, envelope);
   pb::PeerFrame frame;
   frame.set_journal(std::move(message));
   auto bytes = frame.SerializeAsString();
   const std::scoped_lock lock(mutex_);
-  const auto way = lane_to(address);
+  const auto moved = moved_.find(envelope.to());
+  const auto way = lane_to(moved == moved_.end() ? address : moved->second);
   if (way->state == lane::phase::ended || way->backlog > max_backlog_bytes) return;
   send_wrappers(way);
   write(way, std::move(bytes));
 }
 
 std::shared_ptr<link::lane> link::lane_to(const std::string& address) {
-  const auto moved = moved_.find(address);
-  const auto& actual = moved == moved_.end() ? address : moved->second;
-  auto& way = lanes_[actual];
+  auto& way = lanes_[address];
   if (!way || (way->state == lane::phase::ended && now() - way->ended_at >= way->pause)) {
     const auto last_pause = way ? way->pause : duration();
     way = std::make_shared<lane>();
     way->pause = std::clamp(last_pause * 2, shortest_pause, longest_pause);
-    way->address = actual;
+    way->address = address;
     pb::PeerRequest request;
     request.set_cluster(cluster_);
     request.set_from(own_id_);
@@ -160,7 +163,8 @@ void link::ended(const std::shared_ptr<lane>& way, const error& why) {
   way->waiting.clear();
 }
 
-void link::tend(const std::vector<std::string>& members, std::map<std::string, std::string> moved) {
+void link::tend(const std::vector<std::string>& members,
+                std::map<std::uint64_t, std::string> moved) {
   const std::scoped_lock lock(mutex_);
   moved_ = std::move(moved);
   for (const auto& address : members) lane_to(address);

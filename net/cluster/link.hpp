@@ -33,9 +33,9 @@ class link final : public state::peer_link {
   void accept(const std::shared_ptr<rpc::stream>& over);
 
   // Call it a few times a second. It keeps streams open to `members`, so that an election need not
-  // wait for any, and ends those that have fallen silent. `moved` gives the new address of a
-  // member whose old one is still in the configuration.
-  void tend(const std::vector<std::string>& members, std::map<std::string, std::string> moved);
+  // wait for any, and ends those that have fallen silent. `moved` gives, by ID, the new address of
+  // a member whose old one is still in the configuration.
+  void tend(const std::vector<std::string>& members, std::map<std::uint64_t, std::string> moved);
 
  private:
   struct lane;
@@ -61,7 +61,7 @@ class link final : public state::peer_link {
 
   std::mutex mutex_;
   std::string cluster_;
-  std::map<std::string, std::string> moved_;
+  std::map<std::uint64_t, std::string> moved_;
   std::map<std::string, std::shared_ptr<lane>> lanes_;      // By address.
   std::map<std::uint64_t, std::shared_ptr<inlet>> inlets_;  // By the sender's ID.
 };

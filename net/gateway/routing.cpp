@@ -19,8 +19,8 @@ using clock = std::chrono::steady_clock;
 constexpr duration hold_limit = 5s;
 // And for a node that has just restarted. It is short, because the node may as well be dead.
 constexpr duration node_hold_limit = 1s;
-// A forwarded request that lasted this long had found its server, so its hold starts anew.
-constexpr duration delivered_after = 6s;
+// A forwarded request that a server had in hand for this long starts its hold anew.
+constexpr duration delivered_after = 500ms;
 constexpr duration writes_patience = 5s;
 // A body up to this size is decoded faster than it could be handed to another thread.
 constexpr std::size_t small_body_bytes = std::size_t{32} << 10U;
@@ -65,10 +65,13 @@ http::request onward(const call& asked) {
 }
 
 rpc::courier::returned then_hold(call& asked, clock::time_point since) {
-  return [self = asked.shared_from_this(), since, sent = clock::now()](const error& why) {
-    const auto now = clock::now();
-    self->attempt([&](call& same) { hold(same, now - sent > delivered_after ? now : since, why); });
-  };
+  return
+      [self = asked.shared_from_this(), since, sent = clock::now()](const error& why, bool taken) {
+        const auto now = clock::now();
+        self->attempt([&](call& same) {
+          hold(same, taken && now - sent > delivered_after ? now : since, why);
+        });
+      };
 }
 
 void answer_here(call& asked) { admit_audited(asked, perform); }
@@ -117,14 +120,17 @@ void pass_to_node(call& asked, clock::time_point since) {
            json::text_of(node->status()));
   }
   if (!asked.agent.switchboard->reaches(*node)) {
-    if (!asked.agent.leader->leading()) return steer_from(asked, since);
+    if (!asked.is_stale && !asked.agent.leader->leading()) return steer_from(asked, since);
     const error why{fault::unavailable,
                     fmt::format("node {} ({}) is not connected", node->name(), node->id())};
     // After an election, each node has yet to find the new leader.
     const bool settled = asked.agent.switchboard->settled_for() > hold_limit;
     return hold(asked, since, why, pass_to_node, settled ? node_hold_limit : hold_limit);
   }
-  asked.agent.switchboard->call(*node, asked.request, asked.out);
+  const auto again = [self = asked.shared_from_this(), since](const error& why) {
+    self->attempt([&](call& same) { hold(same, since, why, pass_to_node); });
+  };
+  asked.agent.switchboard->call(*node, asked.request, asked.out, again);
 }
 
 void pass_to_named_server(call& asked) {
@@ -144,6 +150,7 @@ void pass_to_named_server(call& asked) {
     return address.empty();
   });
   if (address.empty()) refuse(fault::not_found, "no server is called \"{}\"", named);
+  if (address == config.advertise().rpc()) return answer_here(asked);
   asked.agent.routing->server(address)->forward(onward(asked), asked.out);
 }
 
@@ -157,9 +164,9 @@ void pass_abroad(call& asked, clock::time_point since) {
   }
   server->forward(
       onward(asked), asked.out,
-      [&routing, name, server, again = then_hold(asked, since)](const error& why) {
+      [&routing, name, server, again = then_hold(asked, since)](const error& why, bool taken) {
         routing.pass_over(name, *server);
-        again({why.kind, fmt::format(R"(No path to region "{}": {})", name, why.message)});
+        again({why.kind, fmt::format(R"(No path to region "{}": {})", name, why.message)}, taken);
       });
 }
 
@@ -216,8 +223,8 @@ void pass_to_leader(call& asked, clock::time_point since) {
     const auto leader = agent.routing->leader();
     if (!leader) return do_without_leader(asked, since);
     return leader->forward(onward(asked), asked.out,
-                           [again = then_hold(asked, since)](const error& why) {
-                             again({why.kind, "No cluster leader: " + why.message});
+                           [again = then_hold(asked, since)](const error& why, bool taken) {
+                             again({why.kind, "No cluster leader: " + why.message}, taken);
                            });
   }
   // Handing over is itself a request, and must not wait for its own end.
@@ -297,8 +304,9 @@ bool pass_to_region(call& asked, const std::string& region) {
 bool ask_leader_instead(call& asked, std::function<void()> otherwise) {
   const auto leader = asked.is_stale ? asked.agent.routing->leader() : nullptr;
   if (!leader || asked.query.contains("index")) return false;
-  leader->forward(onward(asked), asked.out,
-                  [otherwise = std::move(otherwise)](const error& /*why*/) { otherwise(); });
+  leader->forward(
+      onward(asked), asked.out,
+      [otherwise = std::move(otherwise)](const error& /*why*/, bool /*taken*/) { otherwise(); });
   return true;
 }
 

@@ -13,11 +13,15 @@ namespace troupe::rpc {
 // The status with which a server turns a forwarded request away, having done nothing with it.
 inline constexpr int misdirected = 421;
 
+// Whether carrying it out twice does no harm.
+bool only_reads(const http::request& asked);
+
 // Forwards requests to one server. Safe from any thread.
 class courier : public std::enable_shared_from_this<courier> {
  public:
-  // Called in place of any reply, when it is safe to send the request again.
-  using returned = std::function<void(const error& why)>;
+  // Called in place of any reply, when it is safe to send the request again. `taken` says that the
+  // server had it in hand.
+  using returned = std::function<void(const error& why, bool taken)>;
 
   explicit courier(std::shared_ptr<channel> server) : server_(std::move(server)) {}
 

@@ -151,7 +151,13 @@ result<> security::admit(const grpc::AuthContext* caller, std::string_view metho
   for (const auto& name : caller->FindPropertyValues(GRPC_PEER_DNS_PROPERTY_NAME)) {
     shown.dns.push_back(text_of(name));
   }
-  if (method.starts_with(methods::for_agents)) return now->rules.check(shown, tls::role::agent);
+  if (method.starts_with(methods::for_agents)) {
+    // Another region's server may forward requests, but not pass for a node of this one.
+    const bool is_foreign = now->rules.check(shown, tls::role::server, tls::any_region) &&
+                            !now->rules.check(shown, tls::role::peer);
+    return now->rules.check(
+        shown, is_foreign && method != methods::forward ? tls::role::peer : tls::role::agent);
+  }
   if (method.starts_with(methods::for_servers))
     return now->rules.check(shown, tls::role::server, tls::any_region);
   return now->rules.check(shown, tls::role::peer);

@@ -17,7 +17,10 @@ class whole_reply final : public http::responder {
       : timers_(timers), max_bytes_(max_bytes), done_(std::move(done)) {}
   whole_reply(const whole_reply&) = delete;
   whole_reply& operator=(const whole_reply&) = delete;
-  ~whole_reply() override { finish(fail(fault::unavailable, "the server's reply was broken off")); }
+  // It leaves its timer be, as this may come after the timers' own end.
+  ~whole_reply() override {
+    if (done_) done_(fail(fault::unavailable, "the server's reply was broken off"));
+  }
 
   // Call it before anything else.
   static void limit(const std::shared_ptr<whole_reply>& reply, duration timeout,
@@ -76,7 +79,6 @@ class whole_reply final : public http::responder {
     const auto timer = timer_;
     lock.unlock();
     if (!done) return gone;
-    // Not at destruction, which may come after the timers' own.
     timers_.cancel(timer);
     done(std::move(outcome));
     return gone;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "net/rpc/bridge.hpp"
+#include "net/rpc/courier.hpp"
 #include "net/rpc/methods.hpp"
 #include "net/rpc/relay.hpp"
 #include "state/base/entropy.hpp"
@@ -162,19 +163,19 @@ void switchboard::attend(const std::shared_ptr<stream>& over) {
 }
 
 void switchboard::node_left(const credentials& node, const stream* over) {
-  std::vector<std::shared_ptr<http::responder>> stranded;
+  std::vector<unanswered> stranded;
   {
     const std::scoped_lock lock(mutex_);
     // The node may be back already, on a newer stream.
     const auto known = nodes_.find(node);
     if (known != nodes_.end() && known->second.get() == over) nodes_.erase(known);
     std::erase_if(calls_, [&](const auto& entry) {
-      if (entry.second.sent_over == over) stranded.push_back(entry.second.out);
+      if (entry.second.sent_over == over) stranded.push_back(entry.second);
       return entry.second.sent_over == over;
     });
   }
-  for (const auto& out : stranded) {
-    out->send_error(
+  for (const auto& each : stranded) {
+    each.give_up(
         {fault::unavailable, fmt::format("node {} hung up before it answered", node.first)});
   }
 }
@@ -185,7 +186,9 @@ bool switchboard::reaches(const pb::Node& node) {
 }
 
 void switchboard::call(const pb::Node& node, http::request asked,
-                       std::shared_ptr<http::responder> out) {
+                       std::shared_ptr<http::responder> out,
+                       std::function<void(const error&)> again) {
+  unanswered waiting{.out = out, .again = only_reads(asked) ? std::move(again) : nullptr};
   auto call = to_call(std::move(asked));
   call.set_id(system_entropy().uuid());
   out->on_gone([this, id = call.id()] { claim(id); });
@@ -193,11 +196,12 @@ void switchboard::call(const pb::Node& node, http::request asked,
   const auto known = nodes_.find({node.id(), node.secret_id()});
   if (known == nodes_.end()) {
     lock.unlock();
-    return out->send_error(
+    return waiting.give_up(
         {fault::unavailable, fmt::format("node {} ({}) is not connected", node.name(), node.id())});
   }
   const auto over = known->second;
-  calls_[call.id()] = {std::move(out), over.get()};
+  waiting.sent_over = over.get();
+  calls_[call.id()] = std::move(waiting);
   lock.unlock();
   over->write(call);
 }

@@ -36,7 +36,9 @@ class switchboard {
 
   bool reaches(const pb::Node& node);
   // Has the node answer, if it is connected with the secret in this record. From any thread.
-  void call(const pb::Node& node, http::request asked, std::shared_ptr<http::responder> out);
+  // `again` is called in place of an error if the node does not take up a request that only reads.
+  void call(const pb::Node& node, http::request asked, std::shared_ptr<http::responder> out,
+            std::function<void(const error&)> again = {});
 
  private:
   using credentials = std::pair<std::string, std::string>;
@@ -44,6 +46,9 @@ class switchboard {
   struct unanswered {
     std::shared_ptr<http::responder> out;
     const stream* sent_over = nullptr;
+    std::function<void(const error&)> again;
+
+    void give_up(const error& why) const { again ? again(why) : out->send_error(why); }
   };
 
   void drop(const std::shared_ptr<stream>& over);

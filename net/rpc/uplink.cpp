@@ -254,16 +254,16 @@ void uplink::forward(http::request asked, std::shared_ptr<http::responder> out,
   if (!spare_) spare_ = after(nullptr);
   const auto server = heard_ ? current_ : spare_;
   lock.unlock();
-  const auto come_back = [weak = weak_from_this(), server, out,
-                          again = std::move(again)](const error& cause) {
+  const auto come_back = [weak = weak_from_this(), server, out, again = std::move(again)](
+                             const error& cause, bool taken) {
     if (const auto self = weak.lock()) {
       const std::scoped_lock moving(self->mutex_);
       self->spare_ = self->after(server);
     }
     const error why{fault::unavailable, "no server can be reached: " + cause.message};
-    again ? again(why) : out->send_error(why);
+    again ? again(why, taken) : out->send_error(why);
   };
-  if (!server) return come_back({fault::unavailable, "none has been found yet"});
+  if (!server) return come_back({fault::unavailable, "none has been found yet"}, false);
   server->forward(std::move(asked), std::move(out), come_back);
 }
 

@@ -81,7 +81,7 @@ class config_reader {
       }
     });
     if (!read) return fail(read);
-    add(sources_->flags);
+    merge(sources_->flags, written_);
     if (sources_->dev) {
       written_.mutable_server()->set_enabled(true);
       written_.mutable_client()->set_enabled(true);
@@ -117,16 +117,7 @@ class config_reader {
     hcl::decode_body(
         content, config, pb::AgentFile::descriptor()->field(0), values,
         {.style = hcl::dialect::hcl1, .empty_is_unset = true, .extras = listed_keys(unused_)});
-    add(config);
-  }
-
-  // Each source is checked alone, so that a later file cannot hide that an earlier one wants ACLs.
-  void add(const pb::AgentConfig& config) {
     merge(config, written_);
-    pb::AgentConfig scratch = config;
-    for (const std::string& name : take_refused(scratch)) {
-      found_.error("{} = true is not supported", name);
-    }
   }
 
   const agent_sources* sources_;

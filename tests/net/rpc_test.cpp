@@ -55,6 +55,10 @@ struct test_server {
   ~test_server() { transport.stop(); }
 
   void serve(http::request asked, std::shared_ptr<http::responder> out) {
+    if (asked.target == "/never") {
+      ++held;
+      return out->on_gone([this, out] { --held; });
+    }
     if (asked.target == "/long") return out->send_text(200, std::string(2'500'000, 'l'));
     if (asked.target == "/server")
       return out->send_text(201, asked.body + std::string(asked.header("x-note")));
@@ -65,6 +69,7 @@ struct test_server {
     board.call(called, std::move(asked), std::move(out));
   }
 
+  std::atomic<int> held = 0;
   rpc::transport transport;
   pb::Node node;
   rpc::switchboard board{
@@ -164,6 +169,31 @@ BOOST_AUTO_TEST_CASE(a_node_returns_to_a_restarted_server) {
   BOOST_REQUIRE(client.joined(2));
   BOOST_TEST(client.node.disconnections >= 1);
   BOOST_TEST(ask(port, "GET /node").body == "from the node");
+}
+
+BOOST_AUTO_TEST_CASE(only_what_is_harmless_comes_back_to_be_sent_again) {
+  std::atomic<int> returns = 0;
+  const auto front = http::listener::open({"127.0.0.1"}).value();
+  front->start([&](auto asked, auto out) {
+    client.link->forward(std::move(asked), out, [&returns, out](const error&, bool taken) {
+      ++returns;
+      out->send_text(taken ? 203 : 204, "");
+    });
+  });
+  auto left = begin_request(front->port(), "GET /never");
+  BOOST_REQUIRE(eventually([&] { return server->held == 1; }));
+  left.hang_up();
+  BOOST_REQUIRE(eventually([&] { return server->held == 0; }));
+
+  auto read = std::async([&] { return ask(front->port(), "GET /never").status; });
+  auto write = std::async([&] { return ask(front->port(), "PUT /never").body; });
+  BOOST_REQUIRE(eventually([&] { return server->held == 2; }));
+  server.reset();
+  BOOST_TEST(read.get() == 203);
+  BOOST_TEST(has(write.get(), "may have been carried out"));
+  BOOST_TEST(ask(front->port(), "PUT /never").status == 204);
+  BOOST_TEST(returns == 2);
+  front->stop();
 }
 
 BOOST_AUTO_TEST_CASE(a_node_moves_on_from_a_dead_server) {

@@ -106,8 +106,7 @@ BOOST_AUTO_TEST_CASE(peers_elsewhere_need_an_address_to_bind) {
 
 BOOST_AUTO_TEST_CASE(a_later_file_cannot_hide_a_wish_for_security) {
   write("z.hcl", open_on_purpose);
-  expect_text(error_of(load(a_server + "acl { enabled = true }")),
-              "error: acl.enabled = true is not supported");
+  BOOST_TEST(value_of(load(a_server + "acl { enabled = true }")).config.acl().enabled());
 }
 
 BOOST_AUTO_TEST_CASE(settings_with_no_meaning_give_one_notice) {

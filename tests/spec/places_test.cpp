@@ -104,11 +104,11 @@ BOOST_AUTO_TEST_CASE(json_jobs_have_places_too) {
 BOOST_FIXTURE_TEST_CASE(a_config_is_faulted_in_the_file_that_counts, config_folder) {
   write("b.json", "{\"client\": {\n\"max_dynamic_port\": 10},\n\"acl\": {\"enabled\": false}}");
   sources.flags.set_log_level("loud");
-  const std::string shown = error_of(
-      load(a_client +
-           "client { max_dynamic_port = 30000 }\nacl { enabled = true }\nlog_level = \"warn\""));
+  const std::string shown = error_of(load(
+      a_client +
+      "client { max_dynamic_port = 30000 }\nacl { token_ttl = \"-1s\" }\nlog_level = \"warn\""));
   expect_text(shown, "b.json:2:1: error: client: max_dynamic_port is 10");
-  expect_text(shown, "agent.hcl:7:7: error: acl.enabled = true is not supported");
+  expect_text(shown, "agent.hcl:7:7: error: acl: token_ttl");
   // A flag has no place.
   expect_text(shown, "\nlog_level is \"loud\"");
 }

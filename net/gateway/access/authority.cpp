@@ -167,8 +167,9 @@ void authority::ask_leader(const std::string& token, bool is_needed,
       ->send({.target = "/v1/acl/bearer",
               .headers = {{"x-nomad-token", token}},
               .timeout = patience_for(token, is_needed)},
-             {}, [&workers = agent_.workers, judge, then = std::move(then)](auto reply) {
-               workers.post([judge, then, reply = std::move(reply)] { then(judge(reply)); });
+             {}, [&agent = agent_, judge, then = std::move(then)](auto reply) {
+               if (agent.stopping) return;
+               agent.workers.post([judge, then, reply = std::move(reply)] { then(judge(reply)); });
              });
 }
 

@@ -22,6 +22,7 @@ void stream_events(call& asked) {
     return [reader = std::make_shared<event_log::reader>(*agent.events, index, wanted, wake),
             &asked]() -> feed_piece {
       try {
+        if (!asked.agent.leader->leading()) refuse(fault::unavailable, "the leader has changed");
         check_still_admitted(asked, asked.agent.store->read());
         return {require(reader->read(*asked.agent.store))};
       } catch (const refusal& refused) {

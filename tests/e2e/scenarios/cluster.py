@@ -133,6 +133,24 @@ def a_rolling_restart_fails_no_request(lab: Lab) -> None:
 
 
 @scenario
+def forwarded_queries_outlast_a_leader(lab: Lab) -> None:
+    """However long one has waited, it is sent again."""
+    lab.up(0, servers=3)
+    leader, follower = lab.leader(), followers(lab)[0]
+    gateway = lab.add_gateway([follower])
+    endless = "/v1/var/a?index=99999999"
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(gateway.request, "GET", f"{endless}&wait=6s")
+        stays(waiting.done, False, 5.3)
+        leader.stop()
+        same(waiting.result()[0], 404)
+
+    connection = http.client.HTTPConnection(gateway.host, gateway.port, timeout=10)
+    connection.request("GET", f"/v1/agent/monitor?server_id={follower.name}.global")
+    same(connection.getresponse().status, 200)
+
+
+@scenario
 def a_client_moves_on_from_a_frozen_server(lab: Lab) -> None:
     """It was given only that one, learns of the others, and is never marked down."""
     lab.up(0, servers=3, server=QUICK_HEARTBEAT)

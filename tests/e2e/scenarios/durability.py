@@ -197,6 +197,7 @@ def full_disk_of_a_sole_server(lab: Lab) -> None:
     has(small.write_until_refused(client), "disk")
     same(small.lacking(server), set())
     has(lab.cli("job", "status", "web"), alloc["ID"][:8])
+    has(lab.cli("alloc", "logs", alloc["ID"], code=1), "is not connected")
     has(lab.cli("operator", "snapshot", "save", "backup.snap", code=1), "too little room")
 
     small.make_room(server)

@@ -38,7 +38,7 @@ def unsafe_configs_are_refused(lab: Lab) -> None:
         (open_to_all + SERVER, ["acl { enabled = false }", "tls { rpc = false }"]),
         (open_to_all + SERVER + block("acl", enabled=False), ["tls { rpc = false }"]),
         (distant_peers, ["bind_addr"]),
-        (SERVER + block("acl", enabled=True), ["acl"]),
+        (SERVER + block("tls", rpc=True), ["tls", "cert_file"]),
         (SERVER + "no_such_setting = 1\n", ["no_such_setting"]),
     ):
         path = lab.file(f'data_dir = "{data}"\n{config}')

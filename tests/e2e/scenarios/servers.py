@@ -167,6 +167,15 @@ def dead_wiped_and_moved_servers_are_replaced(lab: Lab) -> None:
     await_voters(seed, third, fourth)
     same(secret(seed), "kept")
 
+    # And then each to where another was.
+    for server in (seed, third, fourth):
+        server.stop()
+    for server, other in ((seed, third), (third, fourth), (fourth, seed)):
+        edit(server, f"rpc  = {server.port + 5}", f"rpc  = {other.port + 5}")
+        server.start()
+    for server in (seed, third, fourth):
+        becomes(lambda: secret(server), "kept")
+
 
 @scenario
 def servers_are_removed_and_leave(lab: Lab) -> None:
