@@ -90,7 +90,10 @@ class client_session final : public session {
     if (message.has_node() && !greet(message)) return;
     // The client may speak for its node only once its secret has been accepted.
     const std::lock_guard lock(standing_->mutex);
-    if (standing_->accepted) return deliver(tree_, node_id_, client_, message);
+    if (standing_->accepted) {
+      note_life(message);
+      return deliver(tree_, node_id_, client_, message);
+    }
     if (node_id_.empty() || standing_->held.size() >= most_held) {
       return client_->close({fault::invalid, "a client must first describe its node"});
     }
@@ -106,6 +109,14 @@ class client_session final : public session {
     bool accepted = false;
     std::vector<pb::ClientMessage> held;
   };
+
+  // On a busy server a heartbeat can be far behind its client's reports, so those count as well.
+  void note_life(const pb::ClientMessage& message) {
+    const auto now = tree_->actors.rough_now();
+    const bool overdue = now - vouched_at_ > tree_->config.min_heartbeat_ttl / 2;
+    if (message.has_heartbeat() || overdue) vouched_at_ = now;
+    if (!message.has_heartbeat() && overdue) tree_->nodes->send(node_id_, node::heartbeat{});
+  }
 
   bool greet(pb::ClientMessage& message) {
     auto valid = check_hello(message, tree_->config.region);
@@ -174,6 +185,7 @@ class client_session final : public session {
   std::shared_ptr<outlet> client_;
   std::shared_ptr<standing> standing_ = std::make_shared<standing>();
   std::string node_id_;
+  instant vouched_at_;
 };
 
 }  // namespace

@@ -61,6 +61,23 @@ BOOST_AUTO_TEST_CASE(a_new_leader_wakes_allocations_that_no_client_speaks_of) {
   BOOST_TEST(actors_of("allocation").size() == 2U);
 }
 
+BOOST_AUTO_TEST_CASE(a_node_whose_heartbeats_are_stuck_behind_its_reports_stays_up) {
+  const auto session = server().open_session({[](const auto&) {}, [](const auto&) {}});
+  pb::ClientMessage hello;
+  hello.mutable_node()->set_id("busy");
+  hello.mutable_node()->set_secret_id("secret");
+  session->receive(hello);
+  pb::ClientMessage report;
+  report.add_reports()->set_id("a");
+  for (int round = 0; round < 10; ++round) {
+    run_for(1s);
+    session->receive(report);
+  }
+  BOOST_TEST(read().find_by_id<pb::Node>("busy")->status() != pb::NODE_DOWN);
+  run_for(6s);
+  BOOST_TEST(read().find_by_id<pb::Node>("busy")->status() == pb::NODE_DOWN);
+}
+
 BOOST_AUTO_TEST_CASE(an_evaluation_is_begun_again_from_its_jobs_records) {
   const auto key = busy_evaluation();
   kill_and_restart("evaluation", key);
