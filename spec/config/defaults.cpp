@@ -165,7 +165,7 @@ void fill_joins(pb::AgentConfig::Server& server, findings& found) {
 void fill_auto_join(pb::AgentConfig& config) {
   auto& consul = *config.mutable_consul();
   const auto& server = config.server();
-  if (!consul.has_server_auto_join()) {
+  if (!consul.has_server_auto_join() && server.enabled()) {
     consul.set_server_auto_join(server.bootstrap_expect() != 1 &&
                                 server.server_join().retry_join().empty() &&
                                 server.server_join().start_join().empty());

@@ -9,7 +9,7 @@ namespace troupe::spec {
 namespace {
 
 // Nomad cannot tell these blocks' false and 0 from unset, so neither undoes an earlier value.
-constexpr std::string_view plain_blocks = "server client reserved ports telemetry";
+constexpr std::string_view plain_blocks = "server client reserved ports telemetry acl tls audit";
 constexpr std::string_view exceptions =
     "no_host_uuid enable_event_broker event_buffer_size filter_default nomad_service_discovery "
     "bind_wildcard_default_host_network";

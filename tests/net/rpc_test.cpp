@@ -191,6 +191,7 @@ BOOST_AUTO_TEST_CASE(only_what_is_harmless_comes_back_to_be_sent_again) {
   server.reset();
   BOOST_TEST(read.get() == 203);
   BOOST_TEST(has(write.get(), "may have been carried out"));
+  BOOST_REQUIRE(client.troubled_by("failed to connect"));
   BOOST_TEST(ask(front->port(), "PUT /never").status == 204);
   BOOST_TEST(returns == 2);
   front->stop();

@@ -223,6 +223,7 @@ class Cluster:
         """Starts a region's servers and waits for a leader. `server` and `top` add HCL."""
         started = [self.start_server(count, region=region, server=server, top=top) for _ in range(count)]
         until(lambda: started[0].get("/v1/status/leader"), "leader", 60, 0.005)
+        started[0].request("GET", "/v1/node/pools")  # It is held until the leader's actors serve.
         return started
 
     def leader(self, region: str = "global") -> Agent:

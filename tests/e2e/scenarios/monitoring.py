@@ -97,7 +97,8 @@ def event_settings(lab: Lab) -> None:
     lab.api.put("/v1/node/pools", {"Name": "e"})
     same([e["Key"] for e in read(replayed, lambda e: e["Key"] == "e")], ["c", "d", "e"])
     same([e["Key"] for e in read(fresh, lambda e: e["Key"] == "e")], ["e"])
-    status, _, text = lab.add_server(server="enable_event_broker = false").request("GET", "/v1/event/stream")
+    [silent] = lab.add_servers(1, region="other", server="enable_event_broker = false")
+    status, _, text = silent.request("GET", "/v1/event/stream")
     same((status, b"enable_event_broker" in text), (400, True))
 
 
@@ -140,7 +141,7 @@ def metrics_track_the_truth(lab: Lab) -> None:
 @scenario
 def telemetry_settings(lab: Lab) -> None:
     """What the telemetry block does not ask for, or filters out, is not published."""
-    rules = ["+nomad.nomad", "-nomad.nomad.job_status", "+nomad.nomad.job_status.dead"]
+    rules = ["+nomad.nomad", "-nomad.nomad.autopilot", "-nomad.nomad.job_status", "+nomad.nomad.job_status.dead"]
     lab.up(0, top=block("telemetry", disable_hostname=True, filter_default=False, prefix_filter=rules))
     same(
         [(g["Name"], g["Labels"]) for g in lab.get("/v1/metrics")["Gauges"]],

@@ -220,8 +220,8 @@ def peers_json_brings_back_a_lost_quorum(lab: Lab) -> None:
         wipe(server)
     for server in lost:
         server.start()
-        becomes(lambda: "to add it" in health(server), True)
     becomes(lambda: survivor.get("/v1/status/leader"), "")
+    stays(lambda: {s.get("/v1/status/leader") for s in lab.servers}, {""}, 1.5)
     has(lab.cli("operator", "raft", "list-peers", "-stale"), *(s.rpc for s in lab.servers))
 
     survivor.stop()

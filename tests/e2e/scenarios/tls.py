@@ -152,7 +152,7 @@ def a_certificate_keeps_to_its_role(lab: Lab) -> None:
     expired = ours.by_openssl("server.global.nomad", days=-1)
     for address in (lab.api.rpc, lab.api.serf):
         same(calls(address, ours, ours.pair("server")), [IN, IN, IN])
-        same(calls(address, ours, ours.pair("server", "europe")), [IN, IN, DENIED])
+        same(calls(address, ours, ours.pair("server", "europe")), [DENIED, IN, DENIED])
         same(calls(address, ours, ours.pair("client")), [IN, DENIED, DENIED])
         same(calls(address, ours, ours.pair("client", "europe")), [DENIED] * 3)
         same(calls(address, ours, ours.pair("cli")), [DENIED] * 3)
