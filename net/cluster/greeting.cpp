@@ -28,6 +28,13 @@ bool is_recorded(const server_records& stored, const pb::ServerRecord& server) {
   });
 }
 
+void add_named_by(const pb::Greeting& said, std::set<std::string>& into) {
+  into.insert(said.reaches().begin(), said.reaches().end());
+  for (const auto& each : said.known()) {
+    if (each.status() == alive) into.insert(each.rpc_address());
+  }
+}
+
 }  // namespace
 
 pb::Greeting membership::core::greeting() {
@@ -177,12 +184,7 @@ void membership::core::keep_in_touch(const state::standing& raft, const server_r
       if (each->status() != left) wanted.insert(each->rpc_address());
     }
     for (const auto& each : raft.members) wanted.insert(each.address);
-    for (const auto* said : answering()) {
-      wanted.insert(said->reaches().begin(), said->reaches().end());
-      for (const auto& each : said->known()) {
-        if (each.status() == alive) wanted.insert(each.rpc_address());
-      }
-    }
+    for (const auto* said : answering()) add_named_by(*said, wanted);
   } else if (!wanted.empty() || !is_recorded(stored, own)) {
     wanted.insert(agent.journal->leader_address());
   }
