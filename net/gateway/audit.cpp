@@ -10,6 +10,7 @@
 #include "net/access_api.pb.h"
 #include "net/gateway/access/admission.hpp"
 #include "net/gateway/access/bearer.hpp"
+#include "net/gateway/access/standing.hpp"
 
 namespace troupe::gateway {
 
@@ -100,9 +101,8 @@ void describe_request(const call& asked, pb::AuditLine::Request& into) {
 }
 
 void describe_bearer(const bearer* who, pb::AuditLine::Auth& into) {
-  constexpr std::array kinds{"unchecked", "anonymous", "token", "workload", "node"};
   if (who == nullptr) return into.set_kind("unknown");
-  into.set_kind(kinds.at(static_cast<std::size_t>(who->is)));
+  into.set_kind(std::string(kind_names.at(static_cast<std::size_t>(who->is))));
   into.set_accessor_id(who->id);
   into.set_name(who->name);
   into.mutable_policies()->Add(who->policies.begin(), who->policies.end());

@@ -21,10 +21,6 @@ constexpr duration short_patience = 2s;
 // And no server seems to be within reach, which may be old news.
 constexpr duration least_patience = 250ms;
 
-// As bearer::kind has them.
-constexpr std::array<std::string_view, 5> kind_names{"unchecked", "anonymous", "token", "workload",
-                                                     "node"};
-
 // When full it starts afresh, which costs each bearer one look-up.
 template <class Map>
 void remember(Map& known, std::string_view key, typename Map::mapped_type value) {

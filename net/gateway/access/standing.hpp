@@ -1,6 +1,7 @@
 // Finds in a server's records what a token stands for.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,10 @@
 #include "state/store/snapshot.hpp"
 
 namespace troupe::gateway {
+
+// As bearer::kind has them.
+inline constexpr std::array<std::string_view, 5> kind_names{"unchecked", "anonymous", "token",
+                                                            "workload", "node"};
 
 // From X-Nomad-Token or from a Bearer authorization. Empty if there is none.
 std::string_view token_in(const http::request& asked);
