@@ -233,7 +233,9 @@ std::uint64_t reset_index(const context& agent) {
 void bootstrap(call& asked) {
   if (pass_to_authority(asked)) return;
   const auto given = asked.body<pb::BootstrapRequest>(json::unknown_keys::refuse);
-  send_to_access(asked, access::bootstrap{given.bootstrap_secret(), reset_index(asked.agent)});
+  // Nomad's CLI sends a file's byte order mark and carriage return along.
+  const std::string secret(spec::trim(spec::without_bom(given.bootstrap_secret())));
+  send_to_access(asked, access::bootstrap{secret, reset_index(asked.agent)});
 }
 
 view read_replica(const call& /*asked*/, const snapshot& records) {

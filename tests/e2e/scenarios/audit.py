@@ -68,7 +68,9 @@ def enforced_on_a_full_disk(lab: Lab) -> None:
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", disk], check=True)
     sink = block('sink "file"', path=str(disk / "audit.log"), rotate_bytes=8000, rotate_max_files=2)
-    quiet = block('filter "status"', type="HTTPEvent", endpoints=["/v1/status/*"], stages=["*"], operations=["GET"])
+    quiet = block(
+        'filter "status"', type="HTTPEvent", endpoints=["/v1/status/*", "/v1/node/*"], stages=["*"], operations=["GET"]
+    )
     lab.up(0, top=block("audit", sink, quiet, enabled=True))
     lab.get("/v1/jobs")
     first, second = entries(disk / "audit.log")
