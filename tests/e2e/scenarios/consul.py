@@ -34,7 +34,8 @@ def services_stay_in_step_through_restarts(lab: Lab) -> None:
     [alloc] = lab.running("web")
     becomes(consul.checks, {"page": "critical", "socket": "passing", "script": "passing"})
     becomes(lambda: results(lab, alloc), {"page": "failure", "socket": "success", "script": "success"})
-    has(why(lab, alloc["ID"]), 'check "page" of service "site" is failing', "404")
+    # In Consul a check is critical from the start, before it has been tried.
+    becomes(lambda: has(why(lab, alloc["ID"]), 'check "page" of service "site" is failing', "404"), None)
     (lab.out / "ready").touch()
     lab.deployed("web", 0)
     [held] = consul.services("site")
