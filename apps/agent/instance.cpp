@@ -221,7 +221,8 @@ void instance::step_aside(bool for_good, const runtime::reply<void>& done) {
   const auto members = journal_->standing().members;
   if (members.size() < 2) return done({});
   const runtime::reply<void> then([this, for_good, done](const result<>& outcome) {
-    for_good&& outcome ? gateway_.members->leave(done) : done(outcome);
+    if (for_good && outcome) return gateway_.members->leave(done);
+    done(outcome);
   });
   const bool has_heir = std::ranges::count(members, true, &state::peer::voter) > 1;
   leader_->leading() && has_heir ? gateway::hand_over(gateway_, 0, then) : then({});

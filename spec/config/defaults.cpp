@@ -12,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int standard_rpc_port = 4647;
-
 constexpr std::string_view defaults = R"(
 region     = "global"
 datacenter = "dc1"

@@ -7,6 +7,8 @@
 
 namespace troupe::spec {
 
+inline constexpr int standard_rpc_port = 4647;
+
 struct endpoint {
   std::string host;  // Without brackets.
   int port = 0;

@@ -103,14 +103,13 @@ void list_servers(call& asked) {
 }
 
 void replace_servers(call& asked) {
-  constexpr int standard_rpc_port = 4647;
   std::vector<std::string> addresses =
       absl::StrSplit(absl::StrJoin(asked.all("address"), ","), ',', absl::SkipEmpty());
   if (addresses.empty()) refuse(fault::invalid, "name at least one server with ?address");
   for (auto& each : addresses) {
     auto parsed = spec::parse_endpoint(each);
     if (!parsed) refuse(fault::invalid, "?address: {:?} is not HOST or HOST:PORT", each);
-    if (parsed->port == 0) parsed->port = standard_rpc_port;
+    if (parsed->port == 0) parsed->port = spec::standard_rpc_port;
     each = parsed->text();
   }
   uplink_of(asked).replace(addresses);
