@@ -1,0 +1,38 @@
+// Visits the pages that tests/e2e/tour.py names, and takes their pictures.
+import { expect, meter, shown, test } from "./harness";
+import { setting } from "./harness/settings";
+
+interface Tour {
+  pages: Record<string, string>;
+  views: string[];
+  folder: string;
+  linger: number;
+}
+
+const tour = JSON.parse(setting("TROUPE_WEB_TOUR")) as Tour;
+const wide = { width: 1360, height: 860 };
+const narrow = { width: 390, height: 800 };
+
+test("the tour", async ({ page }) => {
+  test.setTimeout(0);
+  const received = await meter(page);
+  for (const [name, path] of Object.entries(tour.pages)) {
+    const [began, before] = [performance.now(), received()];
+    await page.goto(path);
+    await shown(page);
+    const took = performance.now() - began;
+    await page.waitForTimeout(tour.linger * 1000);
+    console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
+    for (const view of tour.views) {
+      await page.setViewportSize(view.startsWith("wide") ? wide : narrow);
+      await page.emulateMedia({ colorScheme: view.endsWith("dark") ? "dark" : "light" });
+      await page.screenshot({
+        path: `${tour.folder}/${name}.${view}.png`,
+        fullPage: true,
+        animations: "disabled",
+      });
+      const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+      expect.soft(overflow, `${name} scrolls sideways when ${view}`).toBeLessThanOrEqual(0);
+    }
+  }
+});

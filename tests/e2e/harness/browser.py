@@ -1,0 +1,31 @@
+"""Runs the web UI's Playwright tests, in Chromium, against a lab's cluster."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness.lab import Lab
+
+WEB = Path(__file__).resolve().parents[3] / "apps/web"
+
+
+def browse(lab: Lab, spec: str, **variables: str) -> None:
+    """Runs apps/web/tests/SPEC.spec.ts against `lab.api`.
+
+    TROUPE_WEB_GREP picks tests by name. TROUPE_WEB_DIST names a Vite build to use in place of the agent's own.
+    """
+    chromium = shutil.which("chromium")
+    assert chromium, "the web UI's tests need chromium on the PATH"
+    settings = {
+        "TROUPE_WEB_ADDRESS": lab.api.address,
+        "TROUPE_WEB_TOKEN": lab.token,
+        "TROUPE_WEB_SCRATCH": str(lab.folder),
+        "TROUPE_WEB_CHROMIUM": chromium,
+    }
+    if pages := os.environ.get("TROUPE_WEB_DIST"):
+        settings["TROUPE_WEB_DIST"] = os.path.abspath(pages)
+    chosen = ["--grep", os.environ.get("TROUPE_WEB_GREP", ".")]
+    command = [WEB / "node_modules/.bin/playwright", "test", f"tests/{spec}.spec.ts", *chosen]
+    done = subprocess.run(command, cwd=WEB, env=os.environ | settings | variables, check=False)
+    assert done.returncode == 0, f"{spec}.spec.ts failed; E2E_KEEP=1 keeps a picture of the page"
