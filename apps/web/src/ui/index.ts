@@ -1,0 +1,12 @@
+export * from "./actions";
+export * from "./await";
+export * as format from "./format";
+export * from "./icons";
+export * from "./inputs";
+export * from "./notice";
+export * from "./page";
+export * from "./status";
+export * from "./table";
+export * from "./toast";
+export * from "./values";
+export * from "./why";
