@@ -46,13 +46,15 @@ export function useLive<T>(path: string | null, query?: Query, options: LiveOpti
   return { data: data as T | undefined, error, refresh: retryNow };
 }
 
-export interface Paged<Row> extends Live<Row[]> {
+export interface PageTurns {
   /** The number of rows in all pages, and of those before this one, where the API tells. */
   total?: number;
   offset?: number;
   next?: () => void;
   previous?: () => void;
 }
+
+export type Paged<Row> = Live<Row[]> & PageTurns;
 
 export interface PageOptions extends LiveOptions {
   size?: number;
@@ -61,6 +63,29 @@ export interface PageOptions extends LiveOptions {
 }
 
 const pageParam = (name?: string): string => (name ? `page-${name}` : "page");
+
+/** How many rows come before the page whose number is in the URL. */
+export function useOffset(size: number, name?: string): number {
+  const [text] = useParam(pageParam(name));
+  return /^[1-9]\d{0,8}$/.test(text) ? (Number(text) - 1) * size : 0;
+}
+
+/** The ways on from that page. If the list no longer reaches it, its last page takes its place. */
+export function usePageTurns(total: number | undefined, size: number, name?: string): PageTurns {
+  const [, setText] = useParam(pageParam(name), "1");
+  const offset = useOffset(size, name);
+  const page = offset / size + 1;
+  const lastPage = total === undefined ? page : Math.max(1, Math.ceil(total / size));
+  useEffect(() => {
+    if (page > lastPage) setText(String(lastPage));
+  });
+  return {
+    total,
+    offset,
+    next: page < lastPage ? () => setText(String(page + 1)) : undefined,
+    previous: page > 1 ? () => setText(String(page - 1)) : undefined,
+  };
+}
 
 export interface Browsed<Row> {
   Total: number;
@@ -74,28 +99,14 @@ export function useBrowse<Row, Extra = unknown>(
   query?: Query,
   { size = pageSize, name, ...options }: PageOptions = {},
 ): Paged<Row> & { counts: Record<string, number>; reply?: Browsed<Row> & Extra } {
-  const [text, setText] = useParam(pageParam(name), "1");
-  const page = /^[1-9]\d{0,8}$/.test(text) ? Number(text) : 1;
-  const offset = (page - 1) * size;
+  const offset = useOffset(size, name);
   const { data: reply, ...live } = useLive<Browsed<Row> & Extra>(
     `/browse/${kind}`,
     { ...query, offset: offset || undefined, per_page: size },
     { keep: true, ...options },
   );
-  const lastPage = reply ? Math.max(1, Math.ceil(reply.Total / size)) : page;
-  useEffect(() => {
-    if (page > lastPage) setText(String(lastPage));
-  });
-  return {
-    ...live,
-    reply,
-    data: reply && (reply.Rows ?? []),
-    counts: reply?.Counts ?? {},
-    total: reply?.Total,
-    offset,
-    next: page < lastPage ? () => setText(String(page + 1)) : undefined,
-    previous: page > 1 ? () => setText(String(page - 1)) : undefined,
-  };
+  const turns = usePageTurns(reply?.Total, size, name);
+  return { ...live, ...turns, reply, data: reply && (reply.Rows ?? []), counts: reply?.Counts ?? {} };
 }
 
 /** Follows one page of a list that is paged by `next_token`. The page's token is in the URL. */

@@ -27,8 +27,8 @@ export class Store<T> {
 }
 
 export function useStore<T>(store: Store<T>): T {
-  const [, redraw] = useReducer<number, void>((count) => count + 1, 0);
-  useLayoutEffect(() => store.subscribe(redraw), [store]);
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  useLayoutEffect(() => store.subscribe(() => redraw(null)), [store]);
   return store.value;
 }
 

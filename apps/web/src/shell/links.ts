@@ -36,7 +36,8 @@ export const links = {
 
   /** The page of a record whose kind the API names, if that kind has one. */
   record(kind: string, id: string, namespace?: string): string | undefined {
-    if (kind === "job") return namespace && namespace !== "*" ? links.job(id, namespace) : undefined;
+    if (kind === "job")
+      return namespace && namespace !== "*" ? links.job(id, namespace) : href("/jobs", { search: id });
     const hasPage =
       kind === "allocation" || kind === "node" || kind === "evaluation" || kind === "deployment";
     return hasPage ? links[kind](id) : undefined;

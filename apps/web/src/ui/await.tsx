@@ -12,7 +12,7 @@ import { SignInForm } from "./sign-in";
 
 export function Loading({ what = "" }: { what?: string }): JSX.Element {
   return (
-    <div class="loading" role="progressbar" aria-label={`Loading ${what}`}>
+    <div class="loading" role="progressbar" aria-busy="true" aria-label={`Loading ${what}`}>
       <span />
       <span />
       <span />

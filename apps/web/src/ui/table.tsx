@@ -91,12 +91,10 @@ export function Table<Row>({ rows, columns, rowKey, href, label, empty }: TableP
   );
 }
 
-type Pages = Pick<Paged<unknown>, "data" | "total" | "offset" | "next" | "previous">;
-
 export function Pager({
   list: { data = [], total, offset = 0, next, previous },
 }: {
-  list: Pages;
+  list: Paged<unknown>;
 }): JSX.Element | null {
   if (!next && !previous) return null;
   return (
