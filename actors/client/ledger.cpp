@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "state/base/entropy.hpp"
+#include "state/store/database.hpp"
 
 namespace troupe::client {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 namespace lmdb = state::lmdb;
 
+// Version 1 has the same tables, and no write log.
+constexpr std::uint64_t format_version = 2;
 constexpr lmdb::table node_table = 0;
 constexpr lmdb::table allocations_table = 1;
 constexpr lmdb::table jobs_table = 2;
@@ -67,8 +70,8 @@ bool stores_the_same(const entry& before, const entry& after) {
 }  // namespace
 
 result<std::unique_ptr<ledger>> ledger::open(const std::filesystem::path& folder) {
-  auto file =
-      lmdb::environment::open({.folder = folder, .tables = {"node", "allocations", "jobs"}});
+  auto file = lmdb::database::open(
+      {.folder = folder, .tables = {"node", "allocations", "jobs"}, .format = format_version});
   if (!file) return fail(file);
   std::unique_ptr<ledger> opened(new ledger(std::move(*file)));
   try {
@@ -79,6 +82,10 @@ result<std::unique_ptr<ledger>> ledger::open(const std::filesystem::path& folder
   opened->writer_ = std::thread([self = opened.get()] { self->serve(); });
   return opened;
 }
+
+ledger::ledger(std::unique_ptr<lmdb::database> file) : file_(std::move(file)) {}
+
+ledger::~ledger() { close(); }
 
 void ledger::load() {
   auto stored = file_->write();
@@ -232,22 +239,23 @@ void ledger::flush(std::unique_lock<std::mutex>& lock) {
 }
 
 void ledger::store(const std::vector<write>& writes, const pb::LocalNode* node) {
-  auto stored = file_->write();
-  if (node != nullptr) stored.put(node_table, node_key, node->SerializeAsString());
+  std::string encoded;
+  if (node != nullptr) state::encode_put(encoded, node_table, node_key, node->SerializeAsString());
   for (const auto& [id, value, buried, with_job] : writes) {
     if (value) {
-      stored.put(allocations_table, id, record_of(*value).SerializeAsString());
-      if (with_job && value->job) stored.put(jobs_table, id, value->job->SerializeAsString());
+      state::encode_put(encoded, allocations_table, id, record_of(*value).SerializeAsString());
+      if (with_job && value->job)
+        state::encode_put(encoded, jobs_table, id, value->job->SerializeAsString());
       continue;
     }
-    stored.erase(jobs_table, id);
+    state::encode_erase(encoded, jobs_table, id);
     if (buried) {
-      stored.put(allocations_table, id, "");
+      state::encode_put(encoded, allocations_table, id, "");
     } else {
-      stored.erase(allocations_table, id);
+      state::encode_erase(encoded, allocations_table, id);
     }
   }
-  stored.commit();
+  file_->append(std::move(encoded));
 }
 
 }  // namespace troupe::client

@@ -11,7 +11,10 @@
 #include <thread>
 
 #include "actors/client/entry.hpp"
-#include "state/store/lmdb.hpp"
+
+namespace troupe::state::lmdb {
+class database;
+}
 
 namespace troupe::client {
 
@@ -25,7 +28,7 @@ class ledger {
   static result<std::unique_ptr<ledger>> open(const std::filesystem::path& folder);
   ledger(const ledger&) = delete;
   ledger& operator=(const ledger&) = delete;
-  ~ledger() { close(); }
+  ~ledger();
 
   // Stores what is left, and lets go of the folder. Later changes are not stored.
   void close();
@@ -69,14 +72,14 @@ class ledger {
     bool empty() const { return changed.empty() && !node_changed && waiters.empty(); }
   };
 
-  explicit ledger(std::unique_ptr<state::lmdb::environment> file) : file_(std::move(file)) {}
+  explicit ledger(std::unique_ptr<state::lmdb::database> file);
   void load();
   batch& next_batch();
   void serve();
   void flush(std::unique_lock<std::mutex>& lock);
   void store(const std::vector<write>& writes, const pb::LocalNode* node);
 
-  std::unique_ptr<state::lmdb::environment> file_;
+  std::unique_ptr<state::lmdb::database> file_;
   std::atomic<std::uint64_t> sequence_ = 0;
   mutable std::mutex mutex_;
   std::condition_variable wanted_;

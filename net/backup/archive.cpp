@@ -184,11 +184,11 @@ class unpacker final : public archive_reader {
                   "the snapshot was not made by Troupe, which cannot read those of Nomad or "
                   "Consul: submit the jobs again instead");
     }
-    if (meta_.version() > state::layout::format_version) {
+    if (meta_.version() > state::layout::image_version) {
       return fail(fault::invalid,
                   "the snapshot has format version {}, and this release of Troupe reads up to "
                   "version {}: use the newer release that wrote it",
-                  meta_.version(), state::layout::format_version);
+                  meta_.version(), state::layout::image_version);
     }
     return {};
   }

@@ -94,7 +94,7 @@ std::string retirement(pb::RootKey key, std::uint64_t index, instant now) {
 pb::SnapshotMeta describe(const state::snapshot& records, const std::string& region,
                           std::uint64_t term, instant now) {
   pb::SnapshotMeta meta;
-  meta.set_version(layout::format_version);
+  meta.set_version(layout::image_version);
   meta.set_id(fmt::format("{}-{}-{}", term, records.index(), to_nanos(now) / std::micro::den));
   meta.set_index(records.index());
   meta.set_term(term);

@@ -105,7 +105,10 @@ bool consensus::has_work() const {
 }
 
 disk_work consensus::plan_work() {
-  disk_work work{.marks = log_.marks(), .keep_from = log_.first(), .keep_through = log_.saved};
+  disk_work work{.marks = log_.marks(),
+                 .stored_from = log_.first(),
+                 .keep_from = log_.first(),
+                 .keep_through = log_.saved};
   incoming_.plan(work);
   if (work.installs_image) {
     work.marks.base = incoming_.base();
@@ -117,6 +120,7 @@ disk_work consensus::plan_work() {
     work.added.push_back(log_.at(number));
   }
   log_.saving = log_.last();
+  work.repeatable = work.added.empty() && vote_saved();
 
   // A restore ends the transaction, so that those who listen find the store as it left it.
   std::uint64_t bytes = 0;

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "state/store/layout.hpp"
+#include "state/store/raw_writes.hpp"
 #include "state/store/staging.hpp"
-#include "state/store/writes.hpp"
 
 namespace troupe::state {
 namespace {
@@ -31,17 +31,26 @@ void apply(lmdb::transaction& txn, const log_entry& entry) {
       fmt::format("log entry {} is of a kind that only a newer release knows", entry.number));
 }
 
-void erase_entries_outside(lmdb::transaction& txn, std::uint64_t from, std::uint64_t through) {
-  for (const bool reverse : {false, true}) {
-    std::vector<std::uint64_t> dropped;
-    txn.scan(layout::raft_log, {.reverse = reverse}, [&](auto key, auto /*entry*/) {
-      const auto number = lmdb::unpack(key);
-      if (number >= from && number <= through) return false;
-      dropped.push_back(number);
-      return true;
-    });
-    for (const auto number : dropped) txn.erase(layout::raft_log, lmdb::pack(number));
+void encode_log(std::string& writes, const lmdb::transaction& stored, const disk_work& work) {
+  const auto erase_unkept = [&](std::string_view key, std::string_view /*entry*/) {
+    const auto number = lmdb::unpack(key);
+    if (number >= work.keep_from && number <= work.keep_through) return false;
+    encode_erase(writes, layout::raft_log, key);
+    return true;
+  };
+  stored.scan(layout::raft_log, {.from = lmdb::pack(work.stored_from)}, erase_unkept);
+  stored.scan(layout::raft_log, {.reverse = true}, erase_unkept);
+  for (const log_entry& entry : work.added) {
+    if (entry.number < work.keep_from) continue;
+    encode_put(writes, layout::raft_log, lmdb::pack(entry.number),
+               lmdb::pack(entry.term) + static_cast<char>(entry.kind) + *entry.payload);
   }
+}
+
+bool only_writes(const disk_work& work) {
+  return !work.discards_image && work.chunks.empty() && !work.installs_image &&
+         std::ranges::all_of(
+             work.applied, [](const log_entry& entry) { return entry.kind == entry_kind::writes; });
 }
 
 }  // namespace
@@ -64,20 +73,21 @@ raft_marks raft_marks::load(const lmdb::transaction& txn) {
   return marks;
 }
 
-void raft_marks::save(lmdb::transaction& txn) const {
+// In key order, which the overlay takes fastest.
+void raft_marks::encode(std::string& writes) const {
   const auto put = [&](std::string_view name, std::uint64_t number) {
-    txn.put(layout::raft_state, name, lmdb::pack(number));
+    encode_put(writes, layout::raft_state, name, lmdb::pack(number));
   };
+  put("applied", base.applied());
+  put("applied_term", base.applied_term());
+  put("cluster", lineage.cluster());
+  encode_put(writes, layout::raft_state, "configuration", base.configuration());
+  put("configuration_entry", base.configuration_entry());
+  put("origin", lineage.origin());
+  put("recoveries", lineage.recoveries());
   put("server_id", server_id);
   put("term", term);
   put("voted_for", voted_for);
-  put("cluster", lineage.cluster());
-  put("recoveries", lineage.recoveries());
-  put("origin", lineage.origin());
-  put("applied", base.applied());
-  put("applied_term", base.applied_term());
-  put("configuration_entry", base.configuration_entry());
-  txn.put(layout::raft_state, "configuration", base.configuration());
 }
 
 raft_log raft_log::load(const lmdb::transaction& txn) {
@@ -131,19 +141,20 @@ std::uint64_t raft_log::trailing_from(std::uint64_t through, std::uint64_t count
   return std::ranges::partition_point(entries, too_old)->number;
 }
 
-void disk_work::perform(lmdb::environment& file) const {
-  auto txn = file.write();
-  erase_entries_outside(txn, keep_from, keep_through);
-  for (const log_entry& entry : added) {
-    if (entry.number < keep_from) continue;
-    txn.put(layout::raft_log, lmdb::pack(entry.number),
-            lmdb::pack(entry.term) + static_cast<char>(entry.kind) + *entry.payload);
+void disk_work::perform(lmdb::database& file) const {
+  std::string writes;
+  encode_log(writes, file.read(), *this);
+  marks.encode(writes);
+  if (only_writes(*this)) {
+    for (const log_entry& entry : applied) writes += *entry.payload;
+    return file.append(std::move(writes), repeatable ? lmdb::durable::later : lmdb::durable::now);
   }
+  auto txn = file.write();
+  apply_writes(txn, writes);
   for (const log_entry& entry : applied) apply(txn, entry);
   if (discards_image) discard(txn, staged::incoming);
   for (const std::string& chunk : chunks) stage(txn, staged::incoming, chunk);
   if (installs_image) install_incoming(txn);
-  marks.save(txn);
   txn.commit();
 }
 

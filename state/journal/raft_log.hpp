@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "state/journal/raft.pb.h"
-#include "state/store/lmdb.hpp"
+#include "state/store/database.hpp"
 
 namespace troupe::state {
 
@@ -39,7 +39,7 @@ struct raft_marks {
   pb::RaftBase base;
 
   static raft_marks load(const lmdb::transaction& txn);
-  void save(lmdb::transaction& txn) const;
+  void encode(std::string& writes) const;
 };
 
 // The log as this server knows it, which is ahead of the file.
@@ -71,15 +71,18 @@ struct raft_log : raft_marks {
 // One transaction. It owns all that it writes, so Raft goes on while the disk works.
 struct disk_work {
   raft_marks marks;                // As they will be.
-  std::uint64_t keep_from = 0;     // The file's entries before this go,
+  std::uint64_t stored_from = 0;   // The file has no entry before this.
+  std::uint64_t keep_from = 0;     // Its entries before this go,
   std::uint64_t keep_through = 0;  // and so do those after this.
   std::vector<log_entry> added;    // One that is applied and compacted at once is never written.
   std::vector<log_entry> applied;  // In order.
   bool discards_image = false;     // The leader's image: these three, in this order.
   std::vector<std::string> chunks;
   bool installs_image = false;
+  // It only applies what a majority has saved, so after a power cut it can be done again.
+  bool repeatable = false;
 
-  void perform(lmdb::environment& file) const;
+  void perform(lmdb::database& file) const;
 };
 
 }  // namespace troupe::state

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "state/store/layout.hpp"
+#include "state/store/raw_writes.hpp"
 #include "state/store/staging.hpp"
-#include "state/store/writes.hpp"
 
 namespace troupe::state {
 namespace {
@@ -19,7 +19,7 @@ void export_tables(const lmdb::transaction& txn, bool with_restore,
   std::string chunk;
   const auto add = [&](std::size_t table, std::string_view prefix) {
     txn.scan(table, {.prefix = prefix}, [&](std::string_view key, std::string_view value) {
-      encode_write(chunk, {static_cast<std::uint8_t>(table), key, value});
+      encode_put(chunk, table, key, value);
       if (chunk.size() < chunk_bytes) return true;
       take(chunk);
       chunk.clear();
@@ -81,8 +81,7 @@ result<> check_chunk(std::string_view chunk) {
   bool storable = true;
   try {
     visit_writes(chunk, [&](const raw_write& each) {
-      storable = storable && replicated(each.table) && !each.key.empty() &&
-                 each.key.size() <= lmdb::max_key_size &&
+      storable = storable && replicated(each.table) && lmdb::storable(each.key) &&
                  (each.table != layout::indexes || each.value.size() == sizeof(std::uint64_t));
     });
   } catch (const lmdb::failure&) {
@@ -121,8 +120,7 @@ void install_restored(lmdb::transaction& txn) {
   }
   while (const auto chunk = unstage(txn, staged::restored)) {
     visit_writes(*chunk, [&](const raw_write& each) {
-      if (!replaced(each.table)) return;
-      each.erased ? txn.erase(each.table, each.key) : txn.put(each.table, each.key, each.value);
+      if (replaced(each.table)) apply_write(txn, each);
     });
   }
   const std::string raised = lmdb::pack(std::max(before, highest_index(txn)) + 1);

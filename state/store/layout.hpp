@@ -8,13 +8,13 @@
 #include <string_view>
 
 #include "state/records.hpp"
-#include "state/store/lmdb.hpp"
+#include "state/store/database.hpp"
 #include "state/store/store.hpp"
 
 namespace troupe::state {
 
 struct store::tables {
-  std::unique_ptr<lmdb::environment> file;
+  std::unique_ptr<lmdb::database> file;
   std::filesystem::path folder;
 };
 
@@ -23,8 +23,11 @@ struct snapshot::transaction : lmdb::transaction {};
 namespace layout {
 
 // Version 1 lacks the tables from `variables` on, and version 2 those from `namespaces` on, with
-// all that they hold. Opening a file adds them.
-constexpr std::uint64_t format_version = 3;
+// all that they hold. Opening a file adds them. Version 4 has the same tables as 3, and a write
+// log.
+constexpr std::uint64_t format_version = 4;
+// The last version that changed the tables, which is what an image of them depends on.
+constexpr std::uint64_t image_version = 3;
 
 // Log entries name tables by these numbers, so new ones go last. JOB is namespace, NUL, job ID.
 enum table : std::uint8_t {

@@ -10,6 +10,8 @@
 #include <boost/endian/conversion.hpp>
 #include <cerrno>
 
+#include "state/store/overlay.hpp"
+
 namespace troupe::state::lmdb {
 namespace {
 
@@ -19,15 +21,6 @@ constexpr unsigned max_readers = 1024;
 // What a filesystem may still show as free when it has refused a write.
 constexpr std::size_t nearly_full = std::size_t{16} << 20U;
 constexpr std::string_view format_key = "format";
-
-void check(int code, std::string_view doing) {
-  if (code == 0) return;
-  const auto message = fmt::format("cannot {}: {}", doing, mdb_strerror(code));
-  if (code == ENOSPC || code == EDQUOT || code == EFBIG) throw disk_full(message);
-  throw failure(message);
-}
-
-void check_call(int outcome, std::string_view doing) { check(outcome < 0 ? errno : 0, doing); }
 
 // LMDB reports a write that a full disk cut short as EIO.
 void check_write(MDB_env* env, int code, std::string_view doing) {
@@ -57,8 +50,6 @@ MDB_val to_val(std::string_view bytes) {
 std::string_view to_view(const MDB_val& val) {
   return {static_cast<const char*>(val.mv_data), val.mv_size};
 }
-
-bool storable(std::string_view key) { return !key.empty() && key.size() <= max_key_size; }
 
 class cursor {
  public:
@@ -103,6 +94,17 @@ bool start(cursor& at, const walk& wanted) {
 
 }  // namespace
 
+void check(int code, std::string_view doing) {
+  if (code == 0) return;
+  const auto message = fmt::format("cannot {}: {}", doing, mdb_strerror(code));
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG) throw disk_full(message);
+  throw failure(message);
+}
+
+void check_call(std::int64_t outcome, std::string_view doing) {
+  check(outcome < 0 ? errno : 0, doing);
+}
+
 std::string pack(std::uint64_t number) {
   const auto bytes = std::bit_cast<std::array<char, 8>>(boost::endian::native_to_big(number));
   return {bytes.begin(), bytes.end()};
@@ -113,8 +115,9 @@ std::uint64_t unpack(std::string_view bytes) {
   return boost::endian::load_big_u64(std::bit_cast<const unsigned char*>(bytes.data()));
 }
 
-transaction::transaction(MDB_env* env, unsigned flags, const std::vector<unsigned>& tables)
-    : handle_(nullptr, mdb_txn_abort), tables_(&tables) {
+transaction::transaction(MDB_env* env, unsigned flags, const std::vector<unsigned>& tables,
+                         std::shared_ptr<const overlay> newer)
+    : handle_(nullptr, mdb_txn_abort), tables_(&tables), newer_(std::move(newer)) {
   MDB_txn* begun = nullptr;
   check(mdb_txn_begin(env, nullptr, flags, &begun), "begin a transaction");
   handle_.reset(begun);
@@ -122,6 +125,9 @@ transaction::transaction(MDB_env* env, unsigned flags, const std::vector<unsigne
 
 std::optional<std::string_view> transaction::get(table from, std::string_view key) const {
   if (!storable(key)) return std::nullopt;
+  if (const raw_write* last = newer_ ? newer_->find(from, key) : nullptr) {
+    return last->erased ? std::nullopt : std::optional(last->value);
+  }
   MDB_val name = to_val(key);
   MDB_val value{};
   const int code = mdb_get(handle_.get(), tables_->at(from), &name, &value);
@@ -131,11 +137,14 @@ std::optional<std::string_view> transaction::get(table from, std::string_view ke
 }
 
 void transaction::scan(table from, const walk& wanted, const visitor& visit) const {
-  cursor at(handle_.get(), tables_->at(from));
-  bool found = start(at, wanted);
-  while (found && at.key().starts_with(wanted.prefix) && visit(at.key(), at.value())) {
-    found = at.move(wanted.reverse ? MDB_PREV : MDB_NEXT);
-  }
+  const auto scan_file = [&](const visitor& take) {
+    cursor at(handle_.get(), tables_->at(from));
+    bool found = start(at, wanted);
+    while (found && at.key().starts_with(wanted.prefix) && take(at.key(), at.value())) {
+      found = at.move(wanted.reverse ? MDB_PREV : MDB_NEXT);
+    }
+  };
+  newer_ ? newer_->scan(from, wanted, visit, std::cref(scan_file)) : scan_file(visit);
 }
 
 void transaction::put(table into, std::string_view key, std::string_view value) {
@@ -205,9 +214,9 @@ void environment::map(const options& chosen) {
   int file = -1;
   check(mdb_env_get_fd(env_, &file), "open the database");
   check_call(fcntl(file, F_SETFD, FD_CLOEXEC), "open the database");
-  // A new file is lost in a power cut unless the folder that names it is on the disk too.
-  if (chosen.sync) check_call(fsync(folder_), "write to the disk");
 }
+
+void environment::sync_folder() const { check_call(fsync(folder_), "write to the disk"); }
 
 void environment::open_tables(const options& chosen) {
   auto txn = write();
@@ -217,10 +226,9 @@ void environment::open_tables(const options& chosen) {
     tables_.push_back(handle);
   };
   for (const auto& name : chosen.tables) open_table(name);
-  const table about = tables_.size();
   open_table("about");
 
-  const auto stored = txn.get(about, format_key);
+  const auto stored = txn.get(about(), format_key);
   if (stored && unpack(*stored) > chosen.format) {
     throw failure(
         fmt::format("the data has format version {}, and this release of Troupe reads "
@@ -228,12 +236,14 @@ void environment::open_tables(const options& chosen) {
                     unpack(*stored), chosen.format));
   }
   // With the new tables, so that an older release never opens a file that has them.
-  txn.put(about, format_key, pack(chosen.format));
+  txn.put(about(), format_key, pack(chosen.format));
   txn.commit();
 }
 
-transaction environment::read() const { return {env_, MDB_RDONLY, tables_}; }
+transaction environment::read(std::shared_ptr<const overlay> newer) const {
+  return {env_, MDB_RDONLY, tables_, std::move(newer)};
+}
 
-transaction environment::write() { return {env_, 0, tables_}; }
+transaction environment::write() { return {env_, 0, tables_, nullptr}; }
 
 }  // namespace troupe::state::lmdb

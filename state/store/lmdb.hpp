@@ -29,8 +29,14 @@ class disk_full : public failure {
   using failure::failure;
 };
 
-// A longer key, or an empty one, cannot be put and is never found.
+// Each throws the failure that it is given, if any: an errno or LMDB's code, or a call's outcome.
+void check(int code, std::string_view doing);
+void check_call(std::int64_t outcome, std::string_view doing);
+
 constexpr std::size_t max_key_size = 511;
+
+// Any other key cannot be put and is never found.
+inline bool storable(std::string_view key) { return !key.empty() && key.size() <= max_key_size; }
 
 // Eight bytes that sort as the numbers do.
 std::string pack(std::uint64_t number);
@@ -45,6 +51,8 @@ struct walk {
   std::string_view from;
   bool reverse = false;
 };
+
+class overlay;
 
 // Rolls back unless committed. The views that it gives last until it writes or ends.
 class transaction {
@@ -63,10 +71,12 @@ class transaction {
 
  private:
   friend class environment;
-  transaction(MDB_env* env, unsigned flags, const std::vector<unsigned>& tables);
+  transaction(MDB_env* env, unsigned flags, const std::vector<unsigned>& tables,
+              std::shared_ptr<const overlay> newer);
 
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> handle_;
   const std::vector<unsigned>* tables_;
+  std::shared_ptr<const overlay> newer_;
 };
 
 // An LMDB file in a folder of its own, which is private to the user and locked while it is open.
@@ -84,10 +94,16 @@ class environment {
   environment& operator=(const environment&) = delete;
   ~environment();
 
-  // From any thread. Never hold one across a wait: it pins old pages.
-  transaction read() const;
+  // From any thread. Never hold one across a wait: it pins old pages. It shows the file as it
+  // would be after the `newer` writes.
+  transaction read(std::shared_ptr<const overlay> newer = nullptr) const;
   // Waits for any other writer, and must end on the thread that began it.
   transaction write();
+
+  // The file's own table, which follows the chosen ones.
+  table about() const { return tables_.size() - 1; }
+  // A new file is lost in a power cut unless the folder that names it is on the disk too.
+  void sync_folder() const;
 
  private:
   environment() = default;

@@ -6,10 +6,10 @@ namespace troupe::state {
 
 result<std::unique_ptr<store>> store::open(const options& chosen) {
   auto file =
-      lmdb::environment::open({.folder = chosen.folder,
-                               .tables = {layout::table_names.begin(), layout::table_names.end()},
-                               .format = layout::format_version,
-                               .sync = chosen.sync});
+      lmdb::database::open({.folder = chosen.folder,
+                            .tables = {layout::table_names.begin(), layout::table_names.end()},
+                            .format = layout::format_version,
+                            .sync = chosen.sync});
   if (!file) return fail(file);
   return std::unique_ptr<store>(
       new store(std::make_unique<tables>(std::move(*file), chosen.folder)));

@@ -3,8 +3,6 @@
 #include <absl/functional/function_ref.h>
 #include <algorithm>
 #include <bit>
-#include <boost/endian/buffers.hpp>
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -29,14 +27,6 @@ struct write {
   const google::protobuf::MessageLite* record = nullptr;  // In place of `value`.
 };
 using sink = absl::FunctionRef<void(const write&)>;
-
-// In an entry, each of these is followed by its key and its value.
-struct header {
-  std::uint8_t table;
-  std::uint8_t erased;
-  boost::endian::big_uint16_buf_t key_size;
-  boost::endian::big_uint32_buf_t value_size;
-};
 
 std::size_t joined_size(parts all) {
   std::size_t size = 0;
@@ -156,7 +146,7 @@ class encoder {
       keep_last(rows);
       for (row& each : rows) {
         if (each.record != nullptr) each.value_size = each.record->ByteSizeLong();
-        total += sizeof(header) + each.key_size + each.value_size;
+        total += write_header_size + each.key_size + each.value_size;
       }
     }
     std::string out(total, '\0');
@@ -190,10 +180,7 @@ class encoder {
   }
 
   char* encode(char* at, std::uint8_t table, const row& each) const {
-    header front{table, static_cast<std::uint8_t>(each.erased), {}, {}};
-    front.key_size = each.key_size;
-    front.value_size = each.value_size;
-    at = std::ranges::copy(std::bit_cast<std::array<char, sizeof front>>(front), at).out;
+    at = encode_write_header(at, table, each.erased, each.key_size, each.value_size);
     if (each.record == nullptr) {
       return std::copy_n(&texts_[each.start], each.key_size + each.value_size, at);
     }
@@ -206,13 +193,6 @@ class encoder {
   std::array<std::vector<row>, layout::table_names.size()> tables_;
 };
 
-std::string_view take(std::string_view& encoded, std::size_t size) {
-  if (encoded.size() < size) throw lmdb::failure("a log entry is cut short");
-  const auto taken = encoded.substr(0, size);
-  encoded.remove_prefix(size);
-  return taken;
-}
-
 }  // namespace
 
 std::size_t measure(const change& made) {
@@ -224,7 +204,7 @@ std::size_t measure(const change& made) {
                                               layout::table_names.at(each.table), key_size,
                                               lmdb::max_key_size));
     }
-    total += sizeof(header) + key_size;
+    total += write_header_size + key_size;
     if (each.erased) return;
     total += each.record != nullptr ? each.record->ByteSizeLong() : joined_size(each.value);
   });
@@ -249,30 +229,6 @@ std::string encode_writes(std::span<const change> stamped) {
   }
   set_index(layout::last_change, stamped.back().index());
   return entry.finish();
-}
-
-void encode_write(std::string& out, const raw_write& each) {
-  header front{each.table, static_cast<std::uint8_t>(each.erased), {}, {}};
-  front.key_size = each.key.size();
-  front.value_size = each.value.size();
-  const auto bytes = std::bit_cast<std::array<char, sizeof front>>(front);
-  out.append(bytes.data(), bytes.size()).append(each.key).append(each.value);
-}
-
-void visit_writes(std::string_view encoded, const std::function<void(const raw_write&)>& visit) {
-  while (!encoded.empty()) {
-    header front{};
-    std::memcpy(&front, take(encoded, sizeof front).data(), sizeof front);
-    const auto key = take(encoded, front.key_size.value());
-    const auto value = take(encoded, front.value_size.value());
-    visit({front.table, key, value, front.erased != 0});
-  }
-}
-
-void apply_writes(lmdb::transaction& txn, std::string_view encoded) {
-  visit_writes(encoded, [&](const raw_write& each) {
-    each.erased ? txn.erase(each.table, each.key) : txn.put(each.table, each.key, each.value);
-  });
 }
 
 }  // namespace troupe::state

@@ -348,7 +348,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_image_changes_nothing) {
   fill(chief, 1);
   const ticket before = chief.log->last();
   std::string foreign;
-  encode_write(foreign, {layout::raft_state, "term", "x"});
+  encode_put(foreign, layout::raft_state, "term", "x");
   for (const auto& damage : {std::string("cut"), foreign}) {
     const auto image = source_of({chunk_of(pool("back")), damage});
     BOOST_TEST(says(await([&](auto done) { chief.log->restore(image, done); }), "the image"));

@@ -73,7 +73,7 @@ def keys_rotate(lab: Lab) -> None:
 
     [file] = keystore.iterdir()
     same((file.stat().st_mode & 0o777, keystore.stat().st_mode & 0o777), (0o600, 0o700))
-    assert file.read_bytes() not in (keystore.parent / "data.mdb").read_bytes()
+    assert not any(file.read_bytes() in kept.read_bytes() for kept in keystore.parent.iterdir() if kept.is_file())
     lab.api.stop()
     file.rename(lab.out / "backup")
     lab.api.start()

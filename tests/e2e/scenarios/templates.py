@@ -367,7 +367,7 @@ def vault_secrets(lab: Lab) -> None:
     assert vault.lookup(token).get("last_renewal_time"), "its lease was not renewed"
 
     shown = str(lab.get(f"/v1/allocation/{placed(lab, 'app')['ID']}")["TaskStates"]).encode()
-    for kept in (client.folder / "agent.log", *(client.folder / "data/client").rglob("*.mdb")):
+    for kept in (client.folder / "agent.log", *(client.folder / "data/client/ledger").iterdir()):
         shown += kept.read_bytes()
     assert b"hunter" not in shown and token.encode() not in shown, "a secret is in an event, a log or the ledger"
 

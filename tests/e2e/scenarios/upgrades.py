@@ -53,7 +53,7 @@ def keep_fixture(lab: Lab) -> None:
     lab.api.stop()
     with tarfile.open(FIXTURES / "new.tar.xz", "w:xz") as archive:
         server = f"{lab.api.name}/data/server"
-        for name in (f"{server}/data.mdb", f"{server}/keystore", f"{client.name}/data/client/ledger/data.mdb"):
+        for name in (server, f"{client.name}/data/client/ledger"):
             archive.add(lab.folder / name, name)
         archive.add(lab.folder / "replies.json", "replies.json")
 
@@ -109,6 +109,12 @@ def format_1(lab: Lab) -> None:
 def format_2(lab: Lab) -> None:
     """Written by commit 1e65eb5, with variables under two root keys, and a service."""
     opens_whole(lab, "format-2.tar.xz")
+
+
+@scenario
+def format_3(lab: Lab) -> None:
+    """Written by commit 2f7aa43."""
+    opens_whole(lab, "format-3.tar.xz")
 
 
 @scenario
