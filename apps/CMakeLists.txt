@@ -1,4 +1,6 @@
 troupe_library(troupe_agent FOLDERS agent LINKS troupe_net)
+include(${PROJECT_SOURCE_DIR}/cmake/web.cmake)
+troupe_embed_web(troupe_agent ${CMAKE_CURRENT_SOURCE_DIR}/web)
 troupe_library(troupe_cli FOLDERS cli console
                LINKS troupe_spec troupe_api troupe_why_schema Boost::program_options Boost::url)
 target_link_libraries(troupe_cli PUBLIC troupe_actors_schema troupe_secrets_schema deps::ncurses)

@@ -7,6 +7,7 @@
 #include "actors/node/logic.hpp"
 #include "apps/agent/audit_file.hpp"
 #include "apps/agent/logging.hpp"
+#include "apps/agent/pages.hpp"
 #include "apps/agent/settings.hpp"
 #include "net/cluster/discovery.hpp"
 #include "net/gateway/access/authority.hpp"
@@ -70,7 +71,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
     opened = cluster::find_servers_for(made->uplink_, made->actors_, made->web_, agent.config);
     if (!opened) return fail(opened);
   }
-  made->http_->start(gateway::make_handler(agent, gateway::source::caller));
+  made->http_->start(with_pages(true, gateway::make_handler(agent, gateway::source::caller)));
   if (serves) gateway::replicate(agent, made->replication_.get_token());
   if (config.consul().auto_advertise()) {
     auto advertised = advertiser::start(made->actors_, config);

@@ -23,6 +23,11 @@ bool names_loopback(const std::string& host) {
 
 }  // namespace
 
+bool asks_for_page(const request& asked) {
+  const auto path = std::string_view(asked.target).substr(0, asked.target.find('?'));
+  return path == "/" || path == "/ui" || path.starts_with("/ui/");
+}
+
 result<> check_origin(const request& asked,
                       const std::optional<std::vector<std::string>>& allowed_hosts) {
   const auto authority = lower(asked.header("host"));
@@ -30,7 +35,8 @@ result<> check_origin(const request& asked,
   const auto site = asked.header("sec-fetch-site");
   const bool own_origin =
       origin.empty() || origin == "http://" + authority || origin == "https://" + authority;
-  if (!own_origin || !(site.empty() || site == "same-origin" || site == "none")) {
+  const bool is_foreign = !own_origin || !(site.empty() || site == "same-origin" || site == "none");
+  if (is_foreign && !(asked.header("sec-fetch-mode") == "navigate" && asks_for_page(asked))) {
     return fail(fault::forbidden, "a web page from another origin may not use this API");
   }
   if (!allowed_hosts || authority.empty()) return {};

@@ -10,8 +10,12 @@
 
 namespace troupe::http {
 
-// Refuses a request that a page of another origin made. With `allowed_hosts` (in lower case), it
-// also refuses any Host but those and loopback's names, which defeats DNS rebinding.
+// For / and all under /ui, which are the same for everybody and change nothing.
+bool asks_for_page(const request& asked);
+
+// Refuses a request that a page of another origin made, unless it follows a link to the web UI.
+// With `allowed_hosts` (in lower case), it also refuses any Host but those and loopback's names,
+// which defeats DNS rebinding.
 result<> check_origin(const request& asked,
                       const std::optional<std::vector<std::string>>& allowed_hosts);
 
