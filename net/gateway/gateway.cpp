@@ -56,7 +56,7 @@ const route_table& all_routes() {
           add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
           add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
           add_variable_routes,  add_why_routes,        add_acl_routes,        add_backup_routes,
-          add_namespace_routes, add_server_routes}) {
+          add_namespace_routes, add_server_routes,     add_browse_routes,     add_watch_routes}) {
       add(all);
     }
     bind_rules(all);

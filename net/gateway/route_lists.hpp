@@ -7,6 +7,8 @@ namespace troupe::gateway {
 // One for each file in resources/.
 void add_acl_routes(route_table& routes);
 void add_backup_routes(route_table& routes);
+void add_browse_routes(route_table& routes);
+void add_watch_routes(route_table& routes);
 void add_namespace_routes(route_table& routes);
 void add_server_routes(route_table& routes);
 void add_actor_routes(route_table& routes);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "net/gateway/access/admission.hpp"
+#include "net/gateway/rendering.hpp"
 #include "net/gateway/routing.hpp"
 #include "net/gateway/signpost.hpp"
 #include "spec/text/duration.hpp"
@@ -50,33 +51,18 @@ void send(const call& asked, const reply_cache::entry& rendered) {
 }
 
 void answer(call& asked, const view& seen, std::uint64_t store_index, bool reusable) {
-  const auto key = reusable ? cache_key(asked) : "";
-  auto rendered = reusable ? asked.agent.replies.find(key) : std::nullopt;
-  if (!rendered || rendered->index != seen.index) {
-    try {
-      auto [json, next_token] = seen.render();
-      if (reusable) json.shrink_to_fit();
-      rendered = {seen.index, 0, std::make_shared<const std::string>(std::move(json)),
-                  std::move(next_token)};
-    } catch (const refusal& refused) {
-      const auto give = [out = asked.out, why = error{refused.kind, refused.what()},
-                         headers = read_headers(asked, seen.index)] {
-        out->send_error(why, headers);
-      };
-      if (refused.kind != fault::not_found || !ask_leader_instead(asked, give)) give();
-      return;
-    }
+  reply_cache::entry rendered;
+  try {
+    rendered = rendering_of(asked, seen, store_index, reusable);
+  } catch (const refusal& refused) {
+    const auto give = [out = asked.out, why = error{refused.kind, refused.what()},
+                       headers = read_headers(asked, seen.index)] {
+      out->send_error(why, headers);
+    };
+    if (refused.kind != fault::not_found || !ask_leader_instead(asked, give)) give();
+    return;
   }
-  rendered->checked_at = store_index;
-  if (reusable) asked.agent.replies.keep(key, *rendered);
-  send(asked, *rendered);
-}
-
-// A restored record has its old index, though it is news to whoever has seen a later one.
-view view_of(const call& asked, reader read, const state::snapshot& records) {
-  auto seen = read(asked, records);
-  seen.index = std::max(seen.index, state::restored_at(records));
-  return seen;
+  send(asked, rendered);
 }
 
 duration wait_of(const call& asked) {
@@ -85,11 +71,6 @@ duration wait_of(const call& asked) {
   const auto parsed = spec::parse_duration(given);
   if (!parsed) refuse(fault::invalid, "?wait: {}", parsed.error().message);
   return *parsed <= 0s ? default_wait : std::min(*parsed, max_wait);
-}
-
-// Otherwise the wait ends early, and the caller's next request finds a better server.
-bool may_wait(const call& asked) {
-  return !asked.agent.routing->leaving() && (asked.is_stale || asked.agent.leader->leading());
 }
 
 // Its timer keeps it alive.
@@ -166,6 +147,32 @@ class waiter : public std::enable_shared_from_this<waiter> {
 };
 
 }  // namespace
+
+// A restored record has its old index, though it is news to whoever has seen a later one.
+view view_of(const call& asked, reader read, const state::snapshot& records) {
+  auto seen = read(asked, records);
+  seen.index = std::max(seen.index, state::restored_at(records));
+  return seen;
+}
+
+reply_cache::entry rendering_of(const call& asked, const view& seen, std::uint64_t store_index,
+                                bool reusable) {
+  const auto key = reusable ? cache_key(asked) : "";
+  auto rendered = reusable ? asked.agent.replies.find(key) : std::nullopt;
+  if (!rendered || rendered->index != seen.index) {
+    auto [json, next_token] = seen.render();
+    if (reusable) json.shrink_to_fit();
+    rendered = {seen.index, 0, std::make_shared<const std::string>(std::move(json)),
+                std::move(next_token)};
+  }
+  rendered->checked_at = store_index;
+  if (reusable) asked.agent.replies.keep(key, *rendered);
+  return std::move(*rendered);
+}
+
+bool may_wait(const call& asked) {
+  return !asked.agent.routing->leaving() && (asked.is_stale || asked.agent.leader->leading());
+}
 
 void serve_view(call& asked, reader read, bool reusable) {
   const auto known = asked.number("index").value_or(0);

@@ -2,8 +2,9 @@
 
 #include <absl/strings/match.h>
 
+#include "net/http/status.hpp"
+
 namespace troupe::http {
-namespace {
 
 int status_of(fault kind) {
   switch (kind) {
@@ -23,8 +24,6 @@ int status_of(fault kind) {
   }
   return 500;
 }
-
-}  // namespace
 
 std::string_view request::header(std::string_view name) const {
   for (const auto& [key, value] : headers) {

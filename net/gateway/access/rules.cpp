@@ -157,7 +157,7 @@ void for_whole_cluster(const petition& from) {
   from.who.deny("read-job in every namespace");
 }
 
-void for_why(const petition& from) {
+void for_jobs_or_nodes(const petition& from) {
   if (!from.who.rights.allows(subject::node, read)) in_listed_namespaces(from);
 }
 
@@ -190,6 +190,7 @@ constexpr auto rules = std::to_array<access_rule>({
      "/v1/agent/health /v1/status/leader /v1/status/peers /v1/regions /.well-known/jwks.json "
      "/.well-known/openid-configuration",
      nullptr, 0, manner::open},
+    {"GET", "/v1/agent/ui", nullptr, 0, manner::open},
     {"PUT", "/v1/acl/bootstrap", nullptr, 0, manner::open},
     // These only say that their feature is not supported.
     {"GET PUT DELETE",
@@ -296,7 +297,15 @@ constexpr auto rules = std::to_array<access_rule>({
     {"GET", "/v1/actor /v1/actors /v1/actors/view /v1/operator/verify", for_whole_cluster, read},
     {"GET", "/v1/actor/trace", for_whole_cluster, read, manner::lasting},
     {"PUT", "/v1/actor/restart", for_whole_cluster, write},
-    {"GET", "/v1/why", for_why, read_job},
+    {"GET", "/v1/why /v1/browse/overview", for_jobs_or_nodes, read_job},
+    {"GET", "/v1/browse/jobs", in_listed_namespaces, list_jobs},
+    {"GET", "/v1/browse/allocations /v1/browse/deployments /v1/browse/evaluations",
+     in_listed_namespaces, read_job},
+    {"GET", "/v1/browse/map /v1/browse/nodes", for_nodes, read},
+    {"GET", "/v1/browse/services", for_services, read_job},
+    {"GET", "/v1/browse/variables", for_variable_list},
+    // Each of its views is checked by the rule of that view's own route.
+    {"GET", "/v1/watch", nullptr, 0, manner::lasting},
     {"GET", "/v1/event/stream", for_events, read_job, manner::lasting},
 });
 

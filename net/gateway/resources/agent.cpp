@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "net/api.pb.h"
+#include "net/browse.pb.h"
 #include "net/cluster/core.hpp"
 #include "net/gateway/log_tap.hpp"
 #include "net/gateway/resources/servers.hpp"
@@ -94,6 +95,15 @@ void describe(call& asked) {
   asked.reply(self);
 }
 
+void describe_ui(call& asked) {
+  const auto& config = asked.agent.config;
+  pb::UiSettings shown;
+  shown.set_region(config.region());
+  shown.set_version(TROUPE_VERSION);
+  shown.set_acl_enabled(config.acl().enabled());
+  asked.reply(shown);
+}
+
 void report_health(call& asked) {
   const auto& agent = asked.agent;
   const auto types = asked.all("type");
@@ -129,6 +139,7 @@ void report_health(call& asked) {
 
 void add_agent_routes(route_table& routes) {
   routes.serve(method::get, "/v1/agent/self", home::agent, describe);
+  routes.serve(method::get, "/v1/agent/ui", home::agent, describe_ui);
   routes.serve(method::get, "/v1/agent/health", home::agent, report_health);
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "net/gateway/file_readers.hpp"
+#include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
 
 namespace troupe::gateway {
@@ -86,11 +87,16 @@ file_reader::start start_of(const call& asked, bool follows_by_default) {
 }
 
 void list(call& asked) {
-  json_list entries;
   const auto path = asked.text("path").empty() ? "/" : asked.text("path");
-  for (const auto& each : require(asked.agent.client->list_files(asked.id, path)))
-    entries.add(each);
-  asked.reply_json(entries.finish());
+  listing entries(asked, *pb::FileInfo::descriptor());
+  for (const auto& each : require(asked.agent.client->list_files(asked.id, path))) {
+    if (each.name() < entries.range().from || !entries.matches(each)) continue;
+    if (!entries.add(each.name(), each)) break;
+  }
+  auto [json, next_token] = entries.finish();
+  http::fields headers;
+  if (!next_token.empty()) headers.emplace_back("X-Nomad-NextToken", next_token);
+  asked.reply_json(std::make_shared<const std::string>(std::move(json)), std::move(headers));
 }
 
 void describe(call& asked) {

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "net/gateway/job_views.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
 #include "spec/job/diff.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -56,17 +58,52 @@ view read_summary(const call& asked, const snapshot& records) {
                      [head] { return page_of(summary_shape(*require(head, "job"))); });
 }
 
+// Drops the parts that a diff repeats for context, but for the fields that say which block it is.
+template <class Diff>
+void keep_changes(Diff& diff) {
+  const auto prune = [](auto& parts) {
+    const auto is_same = [](const auto& each) {
+      const bool is_field = requires { each.old_value(); };
+      return each.type() == "None" && !(is_field && spec::is_one_of(each.name(), "Name Label"));
+    };
+    parts.erase(std::remove_if(parts.begin(), parts.end(), is_same), parts.end());
+    for (auto& each : parts) keep_changes(each);
+  };
+  if constexpr (requires { diff.fields(); }) prune(*diff.mutable_fields());
+  if constexpr (requires { diff.objects(); }) prune(*diff.mutable_objects());
+  if constexpr (requires { diff.tasks(); }) prune(*diff.mutable_tasks());
+  if constexpr (requires { diff.task_groups(); }) prune(*diff.mutable_task_groups());
+}
+
+// The token is the revision to go on from.
+page versions_page(const call& asked, const pb::JobHead& head,
+                   const std::vector<shared<pb::JobVersion>>& versions) {
+  const auto from = asked.number("next_token").value_or(head.revision());
+  const auto per_page = asked.number("per_page").value_or(0);
+  const bool brief = asked.flag("brief");
+  pb::JobVersions reply;
+  for (auto each = versions.begin(); each != versions.end(); ++each) {
+    const auto& version = **each;
+    if (version.revision() > from) continue;
+    if (per_page != 0 && std::cmp_equal(reply.versions_size(), per_page)) {
+      return {json::encode(reply), std::to_string(version.revision())};
+    }
+    auto& job = *reply.add_versions() = job_shape(version, head);
+    if (brief) job.clear_task_groups();
+    if (brief) job.clear_payload();
+    if (!asked.flag("diffs") || each + 1 == versions.end()) continue;
+    auto& diff = *reply.add_diffs() = spec::diff(&each[1]->job(), version.job());
+    if (brief) keep_changes(diff);
+  }
+  return page_of(reply);
+}
+
 view read_versions(const call& asked, const snapshot& records) {
   const auto head = live_head(records, asked.job());
   const auto versions = versions_of(records, head);
   auto seen = record_view(records, head, job_topic(asked.job()), [&asked, head, versions] {
     require(head, "job");
-    pb::JobVersions reply;
-    for (const auto& each : versions) *reply.add_versions() = job_shape(*each, *head);
-    for (std::size_t older = 1; asked.flag("diffs") && older < versions.size(); ++older) {
-      *reply.add_diffs() = spec::diff(&versions[older]->job(), versions[older - 1]->job());
-    }
-    return page_of(reply);
+    return versions_page(asked, *head, versions);
   });
   cover(seen, versions);
   return seen;
