@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Troupe VERSION 0.3.0 LANGUAGES C CXX)
+project(Troupe VERSION 0.4.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(TROUPE_FUZZ "Build the libFuzzer targets, which need Clang" OFF)

@@ -58,8 +58,7 @@ std::string clipped(std::string_view text) { return std::string(text.substr(0, l
 
 bool may_change(const call& asked) {
   if (asked.request.method == "GET") return asked.request.wants_websocket();
-  constexpr std::array questions{"/v1/search", "/v1/jobs/parse", "/v1/validate/job"};
-  return asked.chosen->suffix != "/plan" && std::ranges::count(questions, asked.path()) == 0;
+  return !asked.chosen->is_question;
 }
 
 // People give a token's secret where its accessor belongs.

@@ -1,5 +1,6 @@
 #include "net/gateway/routes.hpp"
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -20,6 +21,16 @@ bool fits(const route& pattern, std::string_view path) {
 }
 
 }  // namespace
+
+std::string_view route::verb_name() const {
+  // As `method` has them.
+  constexpr std::array<std::string_view, 3> names{"GET", "PUT", "DELETE"};
+  return names.at(static_cast<std::size_t>(verb));
+}
+
+std::string route::pattern() const {
+  return fmt::format("{}{}{}", prefix, has_id ? "*" : "", suffix);
+}
 
 route& route_table::serve(method verb, std::string_view pattern, home where, action act) {
   const auto star = pattern.find('*');

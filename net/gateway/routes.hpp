@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <string_view>
 
 #include "net/gateway/call.hpp"
@@ -39,6 +40,10 @@ struct route {
   bool is_reusable = false;
   bool streams_body = false;
   bool allows_stale = false;
+  bool ignores_region = false;
+  bool changes_leaders = false;
+  bool is_question = false;
+  bool is_refusal = false;
   const access_rule* rule = nullptr;  // Who may call it. With none, nobody may.
 
   // Its work grows with the data or waits for a disk, so it stays off the I/O threads.
@@ -61,6 +66,30 @@ struct route {
     streams_body = true;
     return *this;
   }
+  // It is about the server that it reaches, whichever ?region is named.
+  route& in_any_region() {
+    ignores_region = true;
+    return *this;
+  }
+  // It may hand leadership over, which waits for the writes in progress, so it is not one of them.
+  route& among_leaders() {
+    changes_leaders = true;
+    return *this;
+  }
+  // It is no GET, but changes nothing.
+  route& only_asks() {
+    is_question = true;
+    return *this;
+  }
+  // It only says what Troupe lacks. It is left out of the API's description, and needs no rule.
+  route& only_refuses() {
+    is_refusal = true;
+    return *this;
+  }
+
+  // Such as "GET" and "/v1/job/*/summary".
+  [[nodiscard]] std::string_view verb_name() const;
+  [[nodiscard]] std::string pattern() const;
 };
 
 // A pattern has at most one `*`, which may match slashes, since job IDs hold them.

@@ -227,8 +227,7 @@ void pass_to_leader(call& asked, clock::time_point since) {
                              again({why.kind, "No cluster leader: " + why.message}, taken);
                            });
   }
-  // Handing over is itself a request, and must not wait for its own end.
-  if (asked.request.method != "GET" && !asked.path().starts_with("/v1/operator/raft/")) {
+  if (asked.request.method != "GET" && !asked.chosen->changes_leaders) {
     auto writing = agent.routing->begin_write();
     if (!writing || !agent.leader->leading()) {
       return hold(asked, since, {fault::unavailable, "leadership is being handed over"}, steer_from,
@@ -246,10 +245,8 @@ void steer_from(call& asked, clock::time_point since) {
     return agent.uplink->forward(onward(asked), asked.out, then_hold(asked, since));
   }
   const auto where = asked.chosen->where;
-  const bool about_this_server =
-      where == home::any_server && asked.path().starts_with("/v1/agent/");
   if (const auto& region = asked.text("region");
-      !region.empty() && region != agent.config.region() && !about_this_server) {
+      !region.empty() && region != agent.config.region() && !asked.chosen->ignores_region) {
     return pass_abroad(asked, since);
   }
   if (const auto& named = asked.text("server_id");

@@ -6,7 +6,7 @@
 namespace troupe::rpc::methods {
 
 // A method's service says who may call it, which TLS enforces.
-// This region's clients and gateways, and any region's servers:
+// This region's agents. Another region's server may call only `forward`:
 inline constexpr std::string_view for_agents = "/troupe.Server/";
 // Any region's servers:
 inline constexpr std::string_view for_servers = "/troupe.Federation/";

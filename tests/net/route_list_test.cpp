@@ -23,8 +23,7 @@ BOOST_AUTO_TEST_CASE(every_route_has_a_rule_and_a_line_that_says_who_may_call_it
     }
   }
   for (const auto& each : all_routes().all()) {
-    const auto name = fmt::format("{} {}{}{}", verbs.at(static_cast<std::size_t>(each.verb)),
-                                  each.prefix, each.has_id ? "*" : "", each.suffix);
+    const auto name = fmt::format("{} {}", each.verb_name(), each.pattern());
     BOOST_CHECK_MESSAGE(each.rule != nullptr, name << " has no rule");
     BOOST_CHECK_MESSAGE(listed.erase(name) == 1, name << " needs one line in routes.txt");
   }

@@ -192,11 +192,6 @@ constexpr auto rules = std::to_array<access_rule>({
      nullptr, 0, manner::open},
     {"GET", "/v1/agent/ui", nullptr, 0, manner::open},
     {"PUT", "/v1/acl/bootstrap", nullptr, 0, manner::open},
-    // These only say that their feature is not supported.
-    {"GET PUT DELETE",
-     "/v1/acl/auth-method* /v1/acl/binding-rule* /v1/acl/login /v1/acl/oidc/* "
-     "/v1/acl/token/onetime /v1/acl/token/onetime/* /v1/quota /v1/quota* /v1/sentinel/*",
-     nullptr, 0, manner::open},
     {"GET", "/v1/metrics", nullptr, 0, manner::optional},
 
     // These show each bearer only what it may see.
@@ -322,15 +317,14 @@ bool mounts_both_ways(const pb::TaskGroup& group, const std::string& volume) {
 }  // namespace
 
 const access_rule* rule_for(const route& chosen) {
-  // As `method` has them.
-  constexpr std::array<std::string_view, 3> verbs{"GET", "PUT", "DELETE"};
-  const auto verb = verbs.at(static_cast<std::size_t>(chosen.verb));
-  const auto pattern =
-      fmt::format("{}{}{}", chosen.prefix, chosen.has_id ? "*" : "", chosen.suffix);
+  static constexpr access_rule for_anyone{.how = manner::open};
+  const auto pattern = chosen.pattern();
   const auto* found = std::ranges::find_if(rules, [&](const access_rule& each) {
-    return spec::is_one_of(verb, each.verbs) && spec::is_one_of(pattern, each.patterns);
+    return spec::is_one_of(chosen.verb_name(), each.verbs) &&
+           spec::is_one_of(pattern, each.patterns);
   });
-  return found == rules.end() ? nullptr : found;
+  if (found != rules.end()) return found;
+  return chosen.is_refusal ? &for_anyone : nullptr;
 }
 
 bool may_see_event(const bearer& who, std::string_view topic, std::string_view space,

@@ -342,7 +342,7 @@ void add_acl_routes(route_table& routes) {
                               "/v1/acl/oidc/*", "/v1/acl/token/onetime", "/v1/acl/token/onetime/*",
                               "/v1/quota", "/v1/quota*", "/v1/sentinel/*"}) {
     for (const auto verb : {method::get, method::put, method::erase}) {
-      routes.serve(verb, pattern, home::agent, refuse_feature);
+      routes.serve(verb, pattern, home::agent, refuse_feature).only_refuses();
     }
   }
 }

@@ -335,9 +335,9 @@ void add_job_write_routes(route_table& routes) {
   routes.write(method::put, "/v1/job/*/stable", set_stability);
   routes.write(method::put, "/v1/job/*/periodic/force", force_launch);
   routes.write(method::put, "/v1/job/*/dispatch", dispatch);
-  routes.serve(method::put, "/v1/job/*/plan", home::server, plan);
-  routes.serve(method::put, "/v1/validate/job", home::server, validate);
-  routes.serve(method::put, "/v1/jobs/parse", home::agent, parse).slow();
+  routes.serve(method::put, "/v1/job/*/plan", home::server, plan).only_asks();
+  routes.serve(method::put, "/v1/validate/job", home::server, validate).only_asks();
+  routes.serve(method::put, "/v1/jobs/parse", home::agent, parse).slow().only_asks();
 }
 
 }  // namespace troupe::gateway

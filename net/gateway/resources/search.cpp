@@ -146,7 +146,7 @@ void search(call& asked) {
 }  // namespace
 
 void add_search_routes(route_table& routes) {
-  routes.serve(method::put, "/v1/search", home::server, search).slow();
+  routes.serve(method::put, "/v1/search", home::server, search).slow().only_asks();
 }
 
 }  // namespace troupe::gateway

@@ -225,23 +225,27 @@ pb::Member member_shape(const pb::ServerRecord& server) {
 }
 
 void add_server_routes(route_table& routes) {
-  routes.serve(method::get, "/v1/agent/members", home::any_server, list_members);
-  routes.serve(method::put, "/v1/agent/join", home::any_server, join);
+  routes.serve(method::get, "/v1/agent/members", home::any_server, list_members).in_any_region();
+  routes.serve(method::put, "/v1/agent/join", home::any_server, join).in_any_region();
   routes.serve(method::put, "/v1/agent/force-leave", home::server, force_leave);
   routes.serve(method::get, "/v1/status/leader", home::any_server, name_leader);
   routes.serve(method::get, "/v1/status/peers", home::any_server, list_peers);
   routes.serve(method::get, "/v1/regions", home::any_server, list_regions);
   routes.serve(method::get, "/v1/operator/raft/configuration", home::server, describe_raft)
       .stale_too();
-  routes.serve(method::erase, "/v1/operator/raft/peer", home::server, remove_peer);
-  routes.serve(method::put, "/v1/operator/raft/transfer-leadership", home::server,
-               transfer_leadership);
+  routes.serve(method::erase, "/v1/operator/raft/peer", home::server, remove_peer).among_leaders();
+  routes
+      .serve(method::put, "/v1/operator/raft/transfer-leadership", home::server,
+             transfer_leadership)
+      .among_leaders();
   routes.serve(method::get, "/v1/operator/autopilot/health", home::server, report_autopilot_health);
   routes
       .serve(method::get, "/v1/operator/autopilot/configuration", home::server, describe_autopilot)
       .stale_too();
-  routes.serve(method::put, "/v1/operator/autopilot/configuration", home::server,
-               refuse_autopilot_change);
+  routes
+      .serve(method::put, "/v1/operator/autopilot/configuration", home::server,
+             refuse_autopilot_change)
+      .only_refuses();
 }
 
 }  // namespace troupe::gateway
