@@ -11,7 +11,7 @@ namespace {
 constexpr std::array general{
     flag{"address", "url", "The agent to talk to; http://127.0.0.1:4646 by default.", "NOMAD_ADDR"},
     flag{"region", "name", "The region to work in; the agent's own by default.", "NOMAD_REGION"},
-    flag{"namespace", "name", "The namespace to work in, or * to search them all.",
+    flag{"namespace", "namespace", "The namespace to work in, or * to search them all.",
          "NOMAD_NAMESPACE"},
     flag{"token", "secret", "The ACL token to send.", "NOMAD_TOKEN"},
     flag{"no-color", "", "Never use colour.", "NOMAD_CLI_NO_COLOR"},

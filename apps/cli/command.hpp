@@ -51,6 +51,7 @@ class context {
 struct command {
   std::string_view name;  // Such as "job run".
   // As help shows them, and checked by count: <required>, [optional], and ... for any more.
+  // A word such as `job` or `path`, here or for a flag's value, is completed: see shell/names.cpp.
   std::string_view operands;
   std::string_view summary;
   std::string_view details;

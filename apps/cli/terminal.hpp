@@ -19,6 +19,9 @@ std::string printable(std::string_view text, std::string_view keep = "");
 
 // Throws if there is such a file already.
 void write_new_file(const std::string& path, std::string_view text);
+// A full disk or a crash leaves the old text or the new, whole. The mode, the owner and any
+// symbolic link to the file stay.
+void replace_file(const std::string& path, std::string_view text);
 
 class terminal {
  public:

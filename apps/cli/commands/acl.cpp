@@ -237,7 +237,7 @@ commands acl_commands() {
   const auto listing = with_json({filter_flag, per_page_flag, page_token_flag});
   constexpr flag name{"name", "name", "What people know it by."};
   constexpr flag description{"description", "text", "What it is for."};
-  constexpr flag policy{"policy", "name", "A policy that it holds. May be given again."};
+  constexpr flag policy{"policy", "policy", "A policy that it holds. May be given again."};
   constexpr flag type{"type", "type", "client, or management for a token that may do anything."};
   constexpr flag global{"global", "", "The token works in every region."};
   constexpr flag role_id{"role-id", "id", "A role that it holds. May be given again."};
@@ -247,17 +247,17 @@ commands acl_commands() {
        "Works once. A file, or - for standard input, gives a UUID to be the token's secret.",
        with_json(), bootstrap},
       {"acl policy apply",
-       "<name> <path>",
+       "<policy> <path>",
        "Create or replace a policy",
        "Reads its rules from the file, or from standard input for -.",
        {description,
-        {"job", "id", "The tasks of this job hold the policy. Needs -namespace."},
+        {"job", "job", "The tasks of this job hold the policy. Needs -namespace."},
         {"group", "name", "Only those of this group do."},
         {"task", "name", "Only this task of the group does."}},
        apply_policy},
       {"acl policy list", "", "List policies", "", listing, list_policies},
-      {"acl policy info", "<name>", "Show a policy", "", with_json(), policy_info},
-      {"acl policy delete", "<name>", "Delete a policy", "", {}, delete_policy},
+      {"acl policy info", "<policy>", "Show a policy", "", with_json(), policy_info},
+      {"acl policy delete", "<policy>", "Delete a policy", "", {}, delete_policy},
       {"acl role create", "", "Create a role", "It needs a name and at least one policy.",
        with_json({name, description, policy}), create_role},
       {"acl role update", "<id>", "Change a role", "Policies are added to those that it has.",

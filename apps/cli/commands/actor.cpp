@@ -12,7 +12,7 @@ namespace {
 using console::span_of;
 using console::title_of;
 
-constexpr flag node_flag{"node", "id", "Mean this client's actors, instead of the leader's."};
+constexpr flag node_flag{"node", "node", "Mean this client's actors, instead of the leader's."};
 constexpr std::size_t whole_id_length = 36;
 
 // Empty for the leader. A whole ID and -self need no server, which may be what is wrong.
@@ -170,7 +170,7 @@ commands actor_commands() {
         {"kind", "kind", "List only this kind, such as job or task-runner."},
         {"prefix", "id", "List only those whose ID starts so."},
         {"search", "text", "List only those with this in their kind, name or state."},
-        {"job", "id", "List only those that work for this job."},
+        {"job", "job", "List only those that work for this job."},
         {"waiting", "", "List only those that wait."},
         {"warned", "", "List only those with a warning."},
         {"sort", "order", "Put the most first, by mailbox, rate, busy, restarts or wait."},

@@ -111,8 +111,8 @@ commands alloc_exec_commands() {
        exec},
       {"job action", "<action>", "Run one of a task's actions",
        "Like `alloc exec`, with the command of the job's action block.",
-       with_session_flags({{"job", "name", "The job."},
-                           {"alloc", "id", "The allocation to run it in."},
+       with_session_flags({{"job", "job", "The job."},
+                           {"alloc", "allocation", "The allocation to run it in."},
                            {"group", "name", "Run it in any running allocation of this group."}}),
        action},
   };

@@ -153,7 +153,7 @@ commands alloc_file_commands() {
                            {"stderr", "", "Print standard error."},
                            task_flag}),
        logs},
-      {"alloc fs", "<allocation> [path]", "List a folder or print a file of an allocation",
+      {"alloc fs", "<allocation> [path-within]", "List a folder or print a file of an allocation",
        "The path starts from the allocation's own folder.",
        with_reading_flags({{"stat", "", "Describe the file instead of printing it."},
                            {"H", "", "Show sizes in bytes."}}),

@@ -114,7 +114,7 @@ int verify(context& call) {
 commands cluster_commands() {
   return {
       {"status",
-       "[id]",
+       "[subject]",
        "Show whatever an ID names",
        "It may be a job, allocation, node, evaluation or deployment. With no ID, lists the jobs.",
        {verbose_flag, json_flag},

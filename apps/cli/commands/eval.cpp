@@ -75,7 +75,7 @@ commands eval_commands() {
        "",
        "List evaluations",
        "",
-       {{"job", "id", "List only this job's."},
+       {{"job", "job", "List only this job's."},
         {"status", "status", "List only those with this status, such as blocked."},
         filter_flag,
         per_page_flag,

@@ -1,13 +1,6 @@
 // `troupe fmt`.
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
-#include <memory>
 
 #include "apps/cli/commands/commands.hpp"
 #include "spec/hcl/layout.hpp"
@@ -48,28 +41,6 @@ std::vector<std::string> files_named(const arguments& args) {
     }
   }
   return found;
-}
-
-// A full disk or a crash leaves the old text or the new, whole. The mode, the owner and any
-// symbolic link to the file stay.
-void replace_file(const std::string& path, std::string_view text) {
-  const fs::path target = fs::canonical(path);
-  struct stat old{};
-  if (access(target.c_str(), W_OK) != 0 || stat(target.c_str(), &old) != 0) {
-    throw failure("Cannot write {}: {}", path, std::strerror(errno));
-  }
-  std::string draft = target.parent_path() / ".troupe-fmt-XXXXXX";
-  const int made = mkostemp(draft.data(), O_CLOEXEC);
-  if (made < 0) throw failure("Cannot write beside {}: {}", path, std::strerror(errno));
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(fdopen(made, "w"), std::fclose);
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0 || fchown(made, old.st_uid, old.st_gid) != 0 ||
-      fchmod(made, old.st_mode) != 0 || fsync(made) != 0 ||
-      std::rename(draft.c_str(), target.c_str()) != 0) {
-    const std::string cause = std::strerror(errno);
-    unlink(draft.c_str());
-    throw failure("Cannot write {}: {}", path, cause);
-  }
 }
 
 // Returns whether it was in the canonical style already.

@@ -64,7 +64,7 @@ commands monitoring_commands() {
        "Follow an agent's log",
        "It can show a finer level than the agent's own log has. It runs until it is interrupted.",
        {{"log-level", "level", "One of trace, debug, info, warn and error; info by default."},
-        {"node-id", "id", "Follow this node instead of the agent being talked to."},
+        {"node-id", "node", "Follow this node instead of the agent being talked to."},
         {"server-id", "name", "Follow this server, or \"leader\", instead."},
         {"json", "", "Print each line as JSON."},
         refuse("log-include-location", "", "Troupe's log names no source files.")},

@@ -156,7 +156,7 @@ int run_locked(context& call) {
 command variable_lock_command() {
   return {
       "var lock",
-      "<path> <command>...",
+      "<variable> <command>...",
       "Run a command while holding a variable's lock",
       "Waits for the lock, renews it while the command runs, and exits with the command's code. "
       "If the lock is lost, the command is stopped.",

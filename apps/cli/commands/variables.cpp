@@ -300,13 +300,13 @@ commands variable_commands() {
                              "Go on only if the variable's modify index is this; 0 for none."};
   return {
       {"var get",
-       "<path>",
+       "<variable>",
        "Show a variable",
        "",
        {{"item", "key", "Print only this item's value, with no newline."}, out, go_template},
        get},
       {"var put",
-       "<path> [@file] [key=value...]",
+       "<variable> [@file] [key=value...]",
        "Create or change a variable",
        "The items replace all that it had. They come from a specification, which is @file or - for "
        "standard input and may give the path, and from key=value, where the value may be @file or "
@@ -320,7 +320,7 @@ commands variable_commands() {
         {"verbose", "", "Say what is done, on standard error."}},
        put},
       {"var list",
-       "[prefix]",
+       "[variable-prefix]",
        "List variables, without their items",
        "",
        {filter_flag,
@@ -329,7 +329,7 @@ commands variable_commands() {
         {"out", "format", "go-template, json, table or terse. A pipe gets json."},
         go_template},
        list},
-      {"var purge", "<path>", "Delete a variable for good", "", {check_index}, purge},
+      {"var purge", "<variable>", "Delete a variable for good", "", {check_index}, purge},
       {.name = "var init",
        .operands = "[file]",
        .summary = "Write an example variable specification",

@@ -67,7 +67,7 @@ void add_why(context& call, const std::string& kind, const std::string& id, rows
 
 commands why_commands() {
   return {{"why",
-           "<id>",
+           "<subject>",
            "Say what something waits for, or what ended it",
            "Takes a job, allocation, evaluation, deployment or node, by its ID or the start of it, "
            "and follows the chain of waits to its root causes.",
