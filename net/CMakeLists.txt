@@ -20,8 +20,11 @@ troupe_library(troupe_net FOLDERS .
                      Boost::url)
 target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_wire)
 target_link_libraries(troupe_net PUBLIC troupe_browse_schema)
+troupe_schema(troupe_handwritten_schema PROTOS net/gateway/openapi/handwritten.proto LINKS troupe_api)
+target_link_libraries(troupe_net PRIVATE troupe_handwritten_schema)
 get_target_property(sources troupe_net SOURCES)
 list(REMOVE_ITEM sources ${shared_with_cli})
 set_target_properties(troupe_net PROPERTIES SOURCES "${sources}")
-set_source_files_properties(gateway/resources/agent.cpp cluster/membership.cpp PROPERTIES
+set_source_files_properties(gateway/resources/agent.cpp cluster/membership.cpp
+                            gateway/openapi/document.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")

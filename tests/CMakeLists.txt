@@ -27,6 +27,8 @@ troupe_suite(placer actors/placer troupe_placer)
 troupe_suite(leader actors/leader troupe_simulation troupe_why)
 set_source_files_properties(net/route_list_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             TROUPE_ROUTE_LIST="${CMAKE_CURRENT_SOURCE_DIR}/e2e/fixtures/routes.txt")
+set_source_files_properties(net/openapi_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TROUPE_GATEWAY_SOURCES="${PROJECT_SOURCE_DIR}/net/gateway")
 troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)

@@ -59,6 +59,7 @@ const route_table& all_routes() {
           add_namespace_routes, add_server_routes,     add_browse_routes,     add_watch_routes}) {
       add(all);
     }
+    add_openapi_routes(all);
     bind_rules(all);
     return all;
   }();

@@ -34,4 +34,7 @@ void add_service_routes(route_table& routes);
 void add_why_routes(route_table& routes);
 void add_variable_routes(route_table& routes);
 
+// In openapi/.
+void add_openapi_routes(route_table& routes);
+
 }  // namespace troupe::gateway

@@ -184,11 +184,49 @@ void for_events(const petition& from) {
   }
 }
 
+struct wording {
+  void (*check)(const petition&);
+  std::string_view text;  // Its {} stands for the rule's capabilities.
+  subject about = subject::space;
+};
+
+constexpr std::string_view where_it_lives = "{} in the namespace that holds it";
+
+// For the API's description.
+constexpr auto wordings = std::to_array<wording>({
+    {management, "a management token"},
+    {for_nodes, "node:{}", subject::node},
+    {for_agents, "agent:{}", subject::agent},
+    {for_operations, "operator:{}", subject::operations},
+    {in_some_namespace, "{} in the namespace that it concerns"},
+    {somewhere<subject::variable>, "{} for the variable", subject::variable},
+    {somewhere<subject::node_pool>, "{} for the node pool", subject::node_pool},
+    {in_namespace, "{} in the namespace"},
+    {in_listed_namespaces, "{} in the namespace, or with * in those that are to be listed"},
+    {for_allocation, where_it_lives},
+    {in_namespace_of<pb::Evaluation>, where_it_lives},
+    {in_namespace_of<pb::Deployment>, where_it_lives},
+    {for_exec, "{} in its namespace, and alloc-node-exec too unless the task is isolated"},
+    {as_its_node, "the secret of the allocation's node"},
+    {for_disk, "{} in its namespace, or the secret of the node that is to take the disk over"},
+    {for_services, "{} in the namespace, or a workload identity"},
+    {for_scaling, "{} in the namespace, or list-jobs and read-job"},
+    {for_variable, "{} for the variable", subject::variable},
+    {for_variable_list, "no rights, and shows only what the caller may list"},
+    {for_namespace, "any right in the namespace"},
+    {for_pool, "{} for the node pool", subject::node_pool},
+    {for_pool_and_nodes, "{} for the node pool, and node:read", subject::node_pool},
+    {for_whole_cluster, "operator:{}, node:read, and read-job in every namespace",
+     subject::operations},
+    {for_why, "{} in the namespace, or node:read"},
+    {for_events, "what reading a topic's objects needs: {}, node:read, or read for a node pool"},
+});
+
 // A management token passes every check. docs/acl.md has this table in words.
 constexpr auto rules = std::to_array<access_rule>({
     {"GET",
      "/v1/agent/health /v1/status/leader /v1/status/peers /v1/regions /.well-known/jwks.json "
-     "/.well-known/openid-configuration",
+     "/.well-known/openid-configuration /v1/openapi.json",
      nullptr, 0, manner::open},
     {"GET", "/v1/agent/ui", nullptr, 0, manner::open},
     {"PUT", "/v1/acl/bootstrap", nullptr, 0, manner::open},
@@ -325,6 +363,14 @@ const access_rule* rule_for(const route& chosen) {
   });
   if (found != rules.end()) return found;
   return chosen.is_refusal ? &for_anyone : nullptr;
+}
+
+std::string needs_of(const access_rule& rule) {
+  if (rule.how == manner::open) return "no token";
+  if (rule.check == nullptr) return "no rights, and shows only what the caller may see";
+  const auto* found = std::ranges::find(wordings, rule.check, &wording::check);
+  if (found == wordings.end()) return {};
+  return fmt::format(fmt::runtime(found->text), acl::names_of(found->about, rule.wanted));
 }
 
 bool may_see_event(const bearer& who, std::string_view topic, std::string_view space,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "net/gateway/access/bearer.hpp"
@@ -33,6 +34,9 @@ struct access_rule {
 
 // Null if there is none.
 const access_rule* rule_for(const route& chosen);
+
+// What a rule asks of a caller, in words that follow "Needs". Empty if its check has none.
+std::string needs_of(const access_rule& rule);
 
 // Whether the bearer may see the events of a topic that have this namespace and key.
 bool may_see_event(const bearer& who, std::string_view topic, std::string_view space,
