@@ -5,7 +5,7 @@ troupe_library(troupe_cli FOLDERS cli console
                LINKS troupe_spec troupe_api troupe_why_schema Boost::program_options Boost::url)
 target_link_libraries(troupe_cli PUBLIC troupe_actors_schema troupe_secrets_schema deps::ncurses)
 target_link_libraries(troupe_cli PUBLIC troupe_exec_schema troupe_wire)
-set_source_files_properties(cli/commands/agent.cpp PROPERTIES
+set_source_files_properties(cli/commands/agent.cpp cli/shell/manual.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(troupe main.cpp allocator.cpp)

@@ -6,6 +6,7 @@
 
 #include "apps/cli/commands/tables.hpp"
 #include "apps/cli/help.hpp"
+#include "apps/cli/shell/shell.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -34,8 +35,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> refused_c
     {"sentinel", "Sentinel policies are not supported."},
 }};
 
+}  // namespace
+
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
+  std::ranges::move(shell_commands(start), std::back_inserter(all));
   for (const auto group :
        {actor_commands,       job_file_commands,   fmt_commands,        job_status_commands,
         job_change_commands,  deployment_commands, eval_commands,       alloc_commands,
@@ -52,6 +56,19 @@ commands all_commands(const daemons& start) {
   }
   return all;
 }
+
+std::string_view alias_of(std::string_view name) {
+  const auto* const known = std::ranges::find(aliases, name, &alias::target);
+  return known == aliases.end() ? "" : known->name;
+}
+
+std::vector<flag> flags_of(const command& chosen) {
+  std::vector<flag> flags = chosen.flags;
+  if (chosen.general_flags) std::ranges::copy(general_flags(), std::back_inserter(flags));
+  return flags;
+}
+
+namespace {
 
 bool asks_for_help(std::string_view word) {
   return word == "-h" || word == "-help" || word == "--help";
@@ -79,13 +96,10 @@ void check_operands(const command& chosen, const std::vector<std::string>& given
 int execute(const command& chosen, const std::vector<std::string>& words, terminal& user) {
   try {
     if (std::any_of(words.begin(), end_of_own_words(chosen, words), asks_for_help)) {
-      const auto* const known = std::ranges::find(aliases, chosen.name, &alias::target);
-      user.write(help_of(chosen, known == aliases.end() ? "" : known->name));
+      user.write(help_of(chosen, alias_of(chosen.name)));
       return 0;
     }
-    std::vector<flag> flags = chosen.flags;
-    if (chosen.general_flags) std::ranges::copy(general_flags(), std::back_inserter(flags));
-    const arguments args(flags, words);
+    const arguments args(flags_of(chosen), words);
     check_operands(chosen, args.operands());
     if (args.on("no-color") || args.on("force-color")) user.use_colour(!args.on("no-color"));
     context call(args, user);
@@ -106,6 +120,12 @@ int run(std::vector<std::string> words, terminal& user, const daemons& start) {
   const commands all = all_commands(start);
   if (!words.empty() && (words[0] == "-v" || words[0] == "-version" || words[0] == "--version")) {
     words = {"version"};
+  }
+  for (const std::string_view action : {"install", "uninstall"}) {
+    if (words.size() == 1 && (words[0] == fmt::format("-autocomplete-{}", action) ||
+                              words[0] == fmt::format("--autocomplete-{}", action))) {
+      words = {"completion", fmt::format("-{}", action)};
+    }
   }
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());

@@ -54,10 +54,8 @@ std::string flag_help(std::string_view heading, std::span<const flag> flags) {
       refused.push_back(fmt::format("-{}", each.name));
       continue;
     }
-    text += fmt::format("  -{}{}\n", each.name,
-                        each.value.empty() ? "" : fmt::format("=<{}>", each.value));
-    const auto source = each.variable == nullptr ? "" : fmt::format(" Also ${}.", each.variable);
-    text += indent(wrap(std::string(each.help) + source, width - 4), "      ");
+    text += fmt::format("  {}\n", usage_of(each));
+    text += indent(wrap(meaning_of(each), width - 4), "      ");
   }
   if (!refused.empty()) {
     text += indent(wrap("Not supported: " + joined(refused, ", "), width), "  ");
@@ -66,6 +64,15 @@ std::string flag_help(std::string_view heading, std::span<const flag> flags) {
 }
 
 }  // namespace
+
+std::string usage_of(const flag& each) {
+  return fmt::format("-{}{}", each.name, each.value.empty() ? "" : fmt::format("=<{}>", each.value));
+}
+
+std::string meaning_of(const flag& each) {
+  const auto source = each.variable == nullptr ? "" : fmt::format(" Also ${}.", each.variable);
+  return std::string(each.help) + source;
+}
 
 std::string help_of(const command& chosen, std::string_view alias) {
   std::string text = fmt::format("Usage: troupe {} [options]{}{}\n", chosen.name,
@@ -87,13 +94,16 @@ std::vector<std::string> members_of(const commands& all, std::string_view group)
   return {members.begin(), members.end()};
 }
 
+std::string_view summary_of(const commands& all, std::string_view command_or_group) {
+  const auto found = std::ranges::find(all, command_or_group, &command::name);
+  return found == all.end() ? summary_of_group(command_or_group) : found->summary;
+}
+
 std::string help_of_group(const commands& all, std::string_view group) {
   const auto prefix = group.empty() ? "" : fmt::format("{} ", group);
   rows lines;
   for (const auto& member : members_of(all, group)) {
-    const auto name = prefix + member;
-    const auto found = std::ranges::find(all, name, &command::name);
-    lines.push_back({member, found == all.end() ? summary_of_group(name) : found->summary});
+    lines.push_back({member, summary_of(all, prefix + member)});
   }
   return fmt::format(
       "Usage: troupe {0}<command> [options] [arguments]\n\nCommands:\n{1}\n"
