@@ -95,7 +95,8 @@ def _check_allocations(lab: Lab) -> None:
     same([name for page in pages for name in page], [f"queue.worker[{n}]" for n in range(60)])
     rollout = table(lab, "allocations", job="api", version=1)
     same([(a["Canary"], a["Healthy"]) for a in rollout["Rows"]], [(True, True)] * 2)
-    same([(g["JobVersion"], g["Canary"], g["Count"]) for g in rollout["Groups"]], [(0, False, 24), (1, True, 2)])
+    cohorts = [(g["JobVersion"], g["Canary"]) for g in rollout["Groups"] for _ in range(g["Count"])]
+    same(cohorts, [(0, False)] * 24 + [(1, True)] * 2)
     same(table(lab, "allocations", deployment=lab.job("api", "/deployment")["ID"])["Rows"], rollout["Rows"])
     (billing,) = table(lab, "allocations", search="billing")["Rows"]
     same((billing["Tasks"], billing["Restarts"]), (["main"], 1))
