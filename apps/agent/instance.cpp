@@ -71,7 +71,8 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
     opened = cluster::find_servers_for(made->uplink_, made->actors_, made->web_, agent.config);
     if (!opened) return fail(opened);
   }
-  made->http_->start(with_pages(true, gateway::make_handler(agent, gateway::source::caller)));
+  made->http_->start(
+      with_pages(config.ui().enabled(), gateway::make_handler(agent, gateway::source::caller)));
   if (serves) gateway::replicate(agent, made->replication_.get_token());
   if (config.consul().auto_advertise()) {
     auto advertised = advertiser::start(made->actors_, config);

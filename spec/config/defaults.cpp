@@ -59,6 +59,10 @@ server {
   raft_multiplier         = 1
   raft_trailing_logs      = 10240
 }
+ui {
+  enabled        = true
+  show_cli_hints = true
+}
 autopilot {
   cleanup_dead_servers      = true
   last_contact_threshold    = "200ms"

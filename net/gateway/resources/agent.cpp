@@ -36,6 +36,8 @@ pb::AgentSelf::Config config_shape(const pb::AgentConfig& config) {
   shown.mutable_server()->set_enabled(config.server().enabled());
   shown.mutable_client()->set_enabled(config.client().enabled());
   shown.mutable_acl()->set_enabled(config.acl().enabled());
+  shown.mutable_ui()->set_enabled(config.ui().enabled());
+  shown.mutable_ui()->set_show_cli_hints(config.ui().show_cli_hints());
   shown.mutable_version()->set_version(TROUPE_VERSION);
   return shown;
 }
@@ -101,6 +103,15 @@ void describe_ui(call& asked) {
   shown.set_region(config.region());
   shown.set_version(TROUPE_VERSION);
   shown.set_acl_enabled(config.acl().enabled());
+  const auto& ui = config.ui();
+  if (!ui.enabled()) refuse(fault::not_found, "this agent's config turns the web UI off");
+  shown.set_consul_url(ui.consul().ui_url());
+  shown.set_vault_url(ui.vault().ui_url());
+  if (!ui.label().text().empty()) {
+    shown.mutable_label()->set_text(ui.label().text());
+    shown.mutable_label()->set_background_color(ui.label().background_color());
+    shown.mutable_label()->set_text_color(ui.label().text_color());
+  }
   asked.reply(shown);
 }
 

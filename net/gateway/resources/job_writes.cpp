@@ -161,6 +161,7 @@ void parse(call& asked) {
   spec::job_file input{
       .file = {"input.hcl", request.job_hcl()},
       .format = request.hcl_v1() ? spec::job_format::hcl1 : spec::job_format::detect,
+      .variables = {request.variable_flags().begin(), request.variable_flags().end()},
       .sandboxed = true};
   if (!request.variables().empty())
     input.variable_files.push_back({"variables.hcl", request.variables()});
