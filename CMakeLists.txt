@@ -15,6 +15,7 @@ add_subdirectory(drivers)
 add_subdirectory(actors)
 add_subdirectory(net)
 add_subdirectory(apps)
+add_subdirectory(package)
 
 if(BUILD_TESTING)
   enable_testing()

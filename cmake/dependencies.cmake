@@ -7,7 +7,7 @@ find_package(Boost 1.81 REQUIRED COMPONENTS program_options url unit_test_framew
 
 # troupe_dependency(NAME [STATIC library...] [SHARED library...] [NEEDS target...]) makes deps::NAME.
 # The large C++ libraries are static: loading their dozens of shared objects would dominate each
-# CLI call.
+# CLI call. package/CMakeLists.txt installs the licence of each that is.
 function(troupe_dependency name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "STATIC;SHARED;NEEDS")
   list(TRANSFORM arg_STATIC REPLACE "(.+)" "lib\\1.a")
@@ -39,8 +39,10 @@ troupe_dependency(caf SHARED caf_core)
 troupe_dependency(spdlog SHARED spdlog fmt)
 add_compile_definitions(SPDLOG_SHARED_LIB SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)
 
-# Earlier releases lack safety fixes and the raft_step interface.
-pkg_check_modules(raft REQUIRED QUIET IMPORTED_TARGET GLOBAL raft>=0.22.1)
+# Earlier releases lack safety fixes and the raft_step interface. It is static because a stock
+# Debian 12 has only those.
+pkg_check_modules(raft REQUIRED QUIET raft>=0.22.1)
+troupe_dependency(raft STATIC raft)
 
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)

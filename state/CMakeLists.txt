@@ -6,5 +6,5 @@ troupe_schema(troupe_raft_schema PROTOS state/journal/raft.proto)
 
 troupe_library(troupe_state FOLDERS .
                LINKS troupe_records troupe_access_records troupe_raft_schema
-                     deps::absl deps::lmdb deps::spdlog PkgConfig::raft
+                     deps::absl deps::lmdb deps::spdlog deps::raft
                      Threads::Threads)

@@ -66,7 +66,8 @@ std::string flag_help(std::string_view heading, std::span<const flag> flags) {
 }  // namespace
 
 std::string usage_of(const flag& each) {
-  return fmt::format("-{}{}", each.name, each.value.empty() ? "" : fmt::format("=<{}>", each.value));
+  return fmt::format("-{}{}", each.name,
+                     each.value.empty() ? "" : fmt::format("=<{}>", each.value));
 }
 
 std::string meaning_of(const flag& each) {

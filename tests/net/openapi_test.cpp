@@ -55,9 +55,9 @@ BOOST_AUTO_TEST_CASE(every_parameter_that_a_handler_reads_is_described_and_no_ot
   for (std::string name; RE2::FindAndConsume(&rest, reading, &name);) read.insert(name);
   BOOST_TEST(read.contains("per_page"));
   for (const auto& name : read) {
-    BOOST_CHECK_MESSAGE(document.find(fmt::format(R"("name":"{}","in":"query")", name)) !=
-                            std::string::npos,
-                        "no row in openapi/operations.cpp has ?" << name);
+    BOOST_CHECK_MESSAGE(
+        document.find(fmt::format(R"("name":"{}","in":"query")", name)) != std::string::npos,
+        "no row in openapi/operations.cpp has ?" << name);
   }
   for (const auto& each : parameters()) {
     const auto has = [&](const std::string& form) {
@@ -82,9 +82,10 @@ BOOST_AUTO_TEST_CASE(a_reply_has_every_field_and_a_request_any) {
              R"({"EligibilityRequest":{"type":"object","properties":{"NodeID":{"type":"string"},)"
              R"("Eligibility":{"type":["string","null"],"enum":["eligible","ineligible",null]}},)"
              R"("required":["NodeID","Eligibility"]}})");
-  BOOST_TEST(shape_of("ExecData", side::written) ==
-             R"({"ExecData":{"type":"object","properties":{)"
-             R"("data":{"type":"string","contentEncoding":"base64"},"close":{"type":"boolean"}}}})");
+  BOOST_TEST(
+      shape_of("ExecData", side::written) ==
+      R"({"ExecData":{"type":"object","properties":{)"
+      R"("data":{"type":"string","contentEncoding":"base64"},"close":{"type":"boolean"}}}})");
   BOOST_TEST(shape_of("CountReply", side::read) ==
              R"({"CountReply-Input":{"type":"object","properties":{)"
              R"("Count":{"type":["integer","null"],"format":"int64"}}}})");

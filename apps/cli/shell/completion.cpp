@@ -85,7 +85,8 @@ choices values_for(std::string_view placeholder, std::string start, const argume
 // Empty unless `word` is a flag that takes a value.
 std::string_view placeholder_of(std::span<const flag> flags, std::string_view word) {
   if (!word.starts_with('-')) return {};
-  const auto found = std::ranges::find(flags, word.substr(word.starts_with("--") ? 2 : 1), &flag::name);
+  const auto found =
+      std::ranges::find(flags, word.substr(word.starts_with("--") ? 2 : 1), &flag::name);
   return found == flags.end() ? "" : found->value;
 }
 
@@ -227,7 +228,8 @@ commands shell_commands(const daemons& start) {
        .flags = {{"install", "", "Add that line to ~/.bashrc and ~/.zshrc, if they exist."},
                  {"uninstall", "", "Take it out again."},
                  {"line", "text", "For the scripts: list what may come at the end of this line."},
-                 {"word", "text", "For bash's script: the end of the line that is to be replaced."}},
+                 {"word", "text",
+                  "For bash's script: the end of the line that is to be replaced."}},
        .run = [&start](context& call) { return complete(call, start); },
        .general_flags = false},
       {.name = "manual",

@@ -79,7 +79,8 @@ std::string manual_of(const commands& all) {
   std::map<std::string_view, const command*> by_name;
   for (const auto& each : all) by_name.emplace(each.name, &each);
   for (const auto& each : all) by_name.erase(alias_of(each.name));
-  auto text = fmt::format("{}.SH GENERAL OPTIONS\n{}.SH COMMANDS\n", opening, options(general_flags()));
+  auto text =
+      fmt::format("{}.SH GENERAL OPTIONS\n{}.SH COMMANDS\n", opening, options(general_flags()));
   for (const auto& [name, each] : by_name) text += section_of(*each);
   return text.append(closing);
 }

@@ -146,9 +146,9 @@ class author {
       }
       const auto parts = spec::split(body, "=");
       const auto type = parts.back().substr(0, parts.back().find("..."));
-      content.add(
-          parts.size() == 1 ? "application/json" : parts.front(),
-          json_object().add(is_stream(body) ? "x-oai-itemSchema" : "schema", schemas_.of(type, as)));
+      content.add(parts.size() == 1 ? "application/json" : parts.front(),
+                  json_object().add(is_stream(body) ? "x-oai-itemSchema" : "schema",
+                                    schemas_.of(type, as)));
     }
     return content;
   }
