@@ -218,7 +218,7 @@ constexpr auto wordings = std::to_array<wording>({
     {for_pool_and_nodes, "{} for the node pool, and node:read", subject::node_pool},
     {for_whole_cluster, "operator:{}, node:read, and read-job in every namespace",
      subject::operations},
-    {for_why, "{} in the namespace, or node:read"},
+    {for_jobs_or_nodes, "{} in the namespace, or node:read"},
     {for_events, "what reading a topic's objects needs: {}, node:read, or read for a node pool"},
 });
 
