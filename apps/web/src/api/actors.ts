@@ -59,5 +59,8 @@ export interface TraceStep {
   Notes: string[] | null;
 }
 
+/** One that is alone of its kind has no name. */
+export const nameOf = (actor: { Kind: string; Name: string }): string => actor.Name || actor.Kind;
+
 /** A root or a supervisor stands for many actors, and has only their sums. */
 export const isGroup = (actor: Actor): boolean => ["leader", "client", "supervisor"].includes(actor.Kind);

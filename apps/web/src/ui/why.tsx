@@ -1,5 +1,5 @@
 // The chain of reasons that /v1/why gives.
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useLive } from "../api/live";
 import { links } from "../shell/links";
 import { Await } from "./await";
@@ -25,6 +25,10 @@ export interface Explanation {
   Reason: Reason;
 }
 
+/** Commands are between backticks. */
+const withCode = (text: string): ComponentChildren =>
+  text.split(/`([^`]+)`/).map((part, place) => (place % 2 === 1 ? <code key={place}>{part}</code> : part));
+
 interface StepProps {
   reason: Reason;
   namespace?: string;
@@ -35,30 +39,32 @@ interface StepProps {
 function Step({ reason, namespace, above }: StepProps): JSX.Element {
   const page = reason.ID && reason.ID !== above ? links.record(reason.Kind, reason.ID, namespace) : undefined;
   return (
-    <li class={reason.Causes ? undefined : "root-cause"}>
-      <p>
-        {capitalize(reason.Text)} {page && <a href={page}>View {reason.Kind}</a>}
-      </p>
-      {(reason.Since || reason.Ends || reason.Deadline) && (
-        <p class="reason-times">
-          {reason.Since && (
-            <span>
-              For <Time at={reason.Since} elapsed />
-            </span>
-          )}
-          {reason.Ends && <span>Until {reason.Ends}</span>}
-          {reason.Deadline && (
-            <span>
-              Deadline <Time at={reason.Deadline} />
-            </span>
-          )}
+    <li>
+      <div class="reason">
+        <p>
+          {capitalize(reason.Text)} {page && <a href={page}>View {reason.Kind}</a>}
         </p>
-      )}
-      {reason.Remedy && (
-        <p class="remedy">
-          <b>You can:</b> {reason.Remedy}
-        </p>
-      )}
+        {(reason.Since || reason.Ends || reason.Deadline) && (
+          <p class="reason-times">
+            {reason.Since && (
+              <span>
+                For <Time at={reason.Since} elapsed />
+              </span>
+            )}
+            {reason.Ends && <span>Until {reason.Ends}</span>}
+            {reason.Deadline && (
+              <span>
+                Deadline <Time at={reason.Deadline} />
+              </span>
+            )}
+          </p>
+        )}
+        {reason.Remedy && (
+          <p class="remedy">
+            <b>You can:</b> {withCode(reason.Remedy)}
+          </p>
+        )}
+      </div>
       {reason.Causes && (
         <ul>
           {reason.Causes.map((cause, place) => (

@@ -1,6 +1,6 @@
 // One actor: how it stands, what it has done lately, and a trace of what it does next.
 import type { JSX } from "preact";
-import { type Actor, isGroup } from "../../api/actors";
+import { type Actor, isGroup, nameOf } from "../../api/actors";
 import { put } from "../../api/client";
 import { useLive } from "../../api/live";
 import { href, links } from "../../shell/links";
@@ -123,7 +123,7 @@ function Actions({ actor }: { actor: Actor }): JSX.Element {
           kind="danger"
           icon="restart"
           confirm={{
-            title: `Restart the actor ${actor.Name}?`,
+            title: `Restart the actor ${nameOf(actor)}?`,
             body: "It loses its mailbox, and a new one loads its records. Tasks keep running.",
             action: "Restart",
           }}
@@ -143,7 +143,7 @@ export function ActorPage(): JSX.Element {
   const actor = live.data;
   return (
     <Page
-      title={actor?.Name || "Actor"}
+      title={actor ? nameOf(actor) : "Actor"}
       crumbs={[{ label: "Actors", href: treeOf(path) }]}
       status={actor && [<Badge status={actor.State} />, <Badge>{actor.Kind}</Badge>]}
       subtitle={<code>{path}</code>}

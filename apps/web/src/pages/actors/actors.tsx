@@ -1,6 +1,6 @@
 // An agent's actors, as a supervision tree or a table.
 import type { JSX } from "preact";
-import { type Actor, type ActorView, isGroup } from "../../api/actors";
+import { type Actor, type ActorView, isGroup, nameOf } from "../../api/actors";
 import { useLive, useOffset, usePageTurns } from "../../api/live";
 import { href, links } from "../../shell/links";
 import { setParams, useParam } from "../../shell/location";
@@ -66,11 +66,9 @@ function Name({ actor, toggle }: { actor: Actor; toggle?: (path: string) => void
         depth > 0 && <span class="leaf" />
       )}
       <a href={links.actor(actor.Path)} title={actor.Path}>
-        {actor.Name}
+        {nameOf(actor)}
       </a>
-      {actor.Kind !== "supervisor" && actor.Kind !== actor.Name && (
-        <small class="muted wide">{actor.Kind}</small>
-      )}
+      {actor.Kind !== "supervisor" && actor.Name && <small class="muted wide">{actor.Kind}</small>}
     </span>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { TraceStep } from "../../api/actors";
+import { nameOf, type TraceStep } from "../../api/actors";
 import { messageOf, request } from "../../api/client";
 import { jsonLines } from "../../api/lines";
 import { usePageVisible } from "../../api/live";
@@ -29,8 +29,8 @@ const columns: Column<{ step: TraceStep; depth: number }>[] = [
         {Array.from({ length: Math.min(depth, deepestIndent) }, (_, level) => (
           <i key={level} />
         ))}
-        <a href={step.Path ? links.actor(step.Path) : undefined}>{step.Name || step.Kind}</a>
-        <small class="muted wide">{step.Kind}</small>
+        <a href={step.Path ? links.actor(step.Path) : undefined}>{nameOf(step)}</a>
+        <small class="muted wide">{step.Name && step.Kind}</small>
       </span>
     ),
   },

@@ -11,7 +11,7 @@ const problems: Record<string, { label: string; tone: Tone }> = {
   blocked: { label: "blocked", tone: "warn" },
   failing: { label: "failing", tone: "bad" },
   waiting: { label: "waiting", tone: "warn" },
-  promotion: { label: "your turn", tone: "info" },
+  promotion: { label: "on hold", tone: "info" },
   draining: { label: "draining", tone: "idle" },
 };
 

@@ -46,10 +46,10 @@ function Usage({
   return (
     <div class="usage">
       <b>{label}</b>
-      <span class="muted">
+      <Meter label={`${label} allocated`} value={share.Used} total={share.Total} text="" />
+      <span class="muted" title={format.percent(share.Used, share.Total)}>
         {unit(share.Used)} of {unit(share.Total)}
       </span>
-      <Meter label={`${label} allocated`} value={share.Used} total={share.Total} />
     </div>
   );
 }
@@ -59,6 +59,7 @@ function Totals({ overview: { Jobs, Allocations, Nodes, Capacity } }: { overview
     <div class="totals">
       {Capacity && (
         <section class="stat" aria-label="Capacity allocated">
+          <span class="stat-label">Capacity allocated</span>
           <Usage label="CPU" share={Capacity.CPU} unit={format.megahertz} />
           <Usage label="Memory" share={Capacity.MemoryMB} unit={format.megabytes} />
           <Usage label="Disk" share={Capacity.DiskMB} unit={format.megabytes} />
