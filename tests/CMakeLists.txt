@@ -33,6 +33,11 @@ troupe_suite(client actors/client troupe_client)
 troupe_suite(net net troupe_agent)
 troupe_suite(cli apps/cli troupe_cli)
 
+# The web UI's pure logic. It needs Playwright's test runner, but no browser.
+add_test(NAME web WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/apps/web
+         COMMAND npx --no -- playwright test --config tests/unit --workers 1
+                 --output ${CMAKE_CURRENT_BINARY_DIR}/web)
+
 add_subdirectory(bench)
 add_subdirectory(e2e)
 add_subdirectory(fuzz)

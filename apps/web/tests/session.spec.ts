@@ -1,0 +1,79 @@
+// Tokens, and losing the agent. ACLs are on.
+import { writeFileSync } from "node:fs";
+import type { Page } from "@playwright/test";
+import { expect, jobFile, test } from "./harness";
+
+const mayRead = 'namespace "default" {\n policy = "read"\n}';
+const blocked = (id: string) => jobFile(id, undefined, { job: 'datacenters = ["nowhere"]' });
+
+async function signIn(page: Page, secret: string): Promise<void> {
+  await page.getByLabel("Secret ID").fill(secret);
+  await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+test("a shared link asks for a token, and shows what that may see until it is signed out", async ({
+  page,
+  context,
+  cluster,
+}) => {
+  await cluster.run(blocked("ledger"));
+  const secret = await cluster.token("reader", mayRead);
+  const urls: string[] = [];
+  context.on("request", (request) => urls.push(request.url()));
+
+  await page.goto("/ui/why?id=ledger");
+  await expect(page.getByText("Sign in to see")).toBeVisible();
+  await signIn(page, "00000000-0000-4000-8000-000000000000");
+  await expect(page.getByRole("alert")).toContainText("does not know that token");
+  await signIn(page, ` ${secret} `);
+  await expect(page.getByRole("region", { name: "Why" })).toContainText('Job "ledger"');
+
+  await page.getByRole("link", { name: "Actors" }).click();
+  await expect(page.getByText("Your token may not see the actors")).toBeVisible();
+  await page.getByRole("link", { name: "Overview" }).click();
+  await expect(page.getByRole("link", { name: "ledger", exact: true })).toBeVisible();
+  await expect(page.getByText("Capacity allocated")).toBeHidden();
+
+  const other = await context.newPage();
+  await other.goto("/ui/");
+  await other.getByRole("link", { name: "reader" }).click();
+  await other.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByText("Sign in to see the cluster")).toBeVisible();
+  expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(secret);
+  expect(urls.filter((url) => url.includes(secret))).toEqual([]);
+});
+
+test("a page clears when its token is deleted or has expired", async ({ page, cluster }) => {
+  const make = (more = {}) =>
+    cluster.put<{ SecretID: string; AccessorID: string }>("/v1/acl/token", { Type: "management", ...more });
+  const doomed = await make();
+  await page.goto("/ui/");
+  await signIn(page, doomed.SecretID);
+  await expect(page.getByText("Needs attention")).toBeVisible();
+  await cluster.call("DELETE", `/v1/acl/token/${doomed.AccessorID}`);
+  await expect(page.getByText("Your token is no longer valid")).toBeVisible();
+  await expect(page.getByText("ledger")).toBeHidden();
+
+  // As if it had been signed in earlier, so that slow cores cannot make it expire too soon.
+  const brief = await make({ ExpirationTTL: "1s" });
+  await page.evaluate((secret) => localStorage.setItem("troupe.token", secret), brief.SecretID);
+  await page.reload();
+  await expect(page.getByText("Your token has expired")).toBeVisible();
+  await expect(page.getByText("ledger")).toBeHidden();
+});
+
+test("a page says when its agent is gone, keeps what it had, and catches up", async ({ page, cluster }) => {
+  await page.goto("/ui/");
+  await signIn(page, cluster.managementToken);
+  const ledger = page.getByRole("link", { name: "ledger", exact: true });
+  await expect(ledger).toBeVisible();
+
+  // The scenario stops and starts the agent on these signs.
+  writeFileSync(`${cluster.out}/stop`, "");
+  await expect(page.getByRole("alert")).toContainText("Disconnected");
+  await expect(ledger).toBeVisible();
+  writeFileSync(`${cluster.out}/start`, "");
+  await expect(page.getByRole("alert")).toBeHidden();
+  await cluster.run(blocked("later"));
+  await expect(page.getByRole("link", { name: "later", exact: true })).toBeVisible();
+});
