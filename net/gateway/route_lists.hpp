@@ -23,6 +23,8 @@ void add_exec_routes(route_table& routes);
 void add_file_routes(route_table& routes);
 void add_job_write_routes(route_table& routes);
 void add_job_read_routes(route_table& routes);
+void add_job_status_routes(route_table& routes);
+void add_lacking_routes(route_table& routes);
 void add_keyring_routes(route_table& routes);
 void add_metric_routes(route_table& routes);
 void add_monitor_routes(route_table& routes);
