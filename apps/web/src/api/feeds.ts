@@ -41,7 +41,7 @@ addEventListener("online", retryNow);
 writes.subscribe(retryNow);
 reachable.subscribe(() => reachable.value && retryNow());
 
-function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const end = (): void => {
       clearTimeout(timer);

@@ -1,0 +1,182 @@
+import type { JSX } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Allocation, likeliestTask, tasksOf } from "../../api/allocations";
+import type { ApiError } from "../../api/client";
+import { download } from "../../api/download";
+import { usePageVisible } from "../../api/live";
+import { useParam } from "../../shell/location";
+import { Button, Failure, format, Loading, Picker, SearchField, Section, Segmented, Toolbar } from "../../ui";
+import { type Line, mostBytes, runsOf } from "./log-lines";
+import { type Excerpt, logPath, type LogSource, type Part, readLog } from "./log-reader";
+
+const tail: Part = { origin: "end", bytes: 64 * 1024, follow: true };
+const head: Part = { origin: "start", bytes: 64 * 1024 };
+
+// Preact passes over an element that it has drawn before.
+const drawn = new WeakMap<Line, JSX.Element>();
+
+function drawLine(line: Line): JSX.Element {
+  const element = drawn.get(line) ?? (
+    <div key={line.id}>
+      {runsOf(line.text).map(({ text, look }) => (look ? <span class={look}>{text}</span> : text))}
+      {"\n"}
+    </div>
+  );
+  drawn.set(line, element);
+  return element;
+}
+
+interface Reading {
+  excerpt?: Excerpt;
+  error?: ApiError;
+}
+
+/** While no part is wanted, the last excerpt stays. */
+function useLog({
+  allocation,
+  task,
+  stream,
+}: LogSource): Reading & { wanted?: Part; want: (part?: Part) => void } {
+  const [wanted, want] = useState<Part | undefined>(tail);
+  const [reading, setReading] = useState<Reading>({});
+  const isVisible = usePageVisible();
+  useEffect(() => {
+    if (!wanted || !isVisible) return;
+    const ending = new AbortController();
+    void readLog({ allocation, task, stream }, wanted, ending.signal, {
+      excerpt: (excerpt) => setReading({ excerpt }),
+      error: (error) =>
+        setReading(({ excerpt }) => ({ excerpt: error.status === 403 ? undefined : excerpt, error })),
+    }).then(() => ending.signal.aborted || want(undefined));
+    return () => ending.abort();
+  }, [allocation, task, stream, wanted, isVisible]);
+  return { ...reading, wanted, want };
+}
+
+function standing({ excerpt, error }: Reading, isFollowing: boolean, isOver: boolean): string {
+  if (error) return `${format.capitalize(error.message)} Trying again…`;
+  if (isFollowing)
+    return excerpt?.isSkipping ? "The task writes too fast to show it all: lines are skipped" : "Following";
+  if (excerpt?.part.origin === "start") return "The start of the log";
+  return isOver ? "The task has finished" : "Paused";
+}
+
+function LogView({
+  source,
+  isOver,
+  children,
+}: {
+  source: LogSource;
+  isOver: boolean;
+  children: JSX.Element;
+}): JSX.Element {
+  const { excerpt, error, wanted, want } = useLog(source);
+  const [search] = useParam("search");
+  const [wraps, setWraps] = useState(true);
+  const pane = useRef<HTMLDivElement>(null);
+  const scrolled = useRef({ top: 0, fromBottom: 0 });
+  const isFollowing = wanted === tail;
+
+  useLayoutEffect(() => {
+    if (!pane.current || !excerpt) return;
+    const bottom = pane.current.scrollHeight - pane.current.clientHeight;
+    const { origin, follow } = excerpt.part;
+    pane.current.scrollTop = origin === "start" ? 0 : bottom - (follow ? 0 : scrolled.current.fromBottom);
+    scrolled.current.top = pane.current.scrollTop;
+  }, [excerpt, search, wraps]);
+
+  function onScroll({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void {
+    const fromBottom = scrollHeight - clientHeight - scrollTop;
+    // Somebody who scrolls up wants to read.
+    if (isFollowing && scrollTop < scrolled.current.top && fromBottom > 8) want(undefined);
+    scrolled.current = { top: scrollTop, fromBottom };
+  }
+
+  const save = (): Promise<void> =>
+    download(`${source.task}.${source.stream}.log`, logPath(source), {
+      task: source.task,
+      type: source.stream,
+      plain: true,
+    });
+  const showEarlier = (than: Part): void =>
+    want({ origin: "end", bytes: Math.min(4 * than.bytes, mostBytes) });
+  const needle = search.toLowerCase();
+  const lines = excerpt?.lines.filter((line) => line.text.toLowerCase().includes(needle)) ?? [];
+  const rest = excerpt?.rest === "too much" && <p class="log-note">Download the log to see the rest.</p>;
+
+  return (
+    <Section flush>
+      <Toolbar>
+        {children}
+        <SearchField placeholder="Filter lines" />
+        <div class="row log-controls">
+          <Button pressed={wraps} onClick={() => setWraps(!wraps)}>
+            Wrap
+          </Button>
+          <Button icon="up" label="Show the start of the log" onClick={() => want(head)} />
+          <Button icon="download" label="Download the log" onClick={save} />
+          <Button
+            icon={isFollowing ? "pause" : isOver ? "down" : "play"}
+            onClick={() => want(isFollowing ? undefined : tail)}
+          >
+            {isFollowing ? "Pause" : isOver ? "End" : "Follow"}
+          </Button>
+        </div>
+      </Toolbar>
+      {!excerpt && (error ? <Failure error={error} what="this log" /> : <Loading what="the log" />)}
+      {excerpt && (
+        <>
+          <div
+            ref={pane}
+            class={wraps ? "text-pane log wraps" : "text-pane log"}
+            role="log"
+            aria-live="off"
+            aria-label={`${source.stream} of ${source.task}`}
+            tabIndex={0}
+            onScroll={(event) => onScroll(event.currentTarget)}
+          >
+            {excerpt.rest === "showable" && (
+              <p class="log-note">
+                <Button small onClick={() => showEarlier(excerpt.part)}>
+                  Show earlier lines
+                </Button>
+              </p>
+            )}
+            {excerpt.part.origin === "end" && rest}
+            {lines.map(drawLine)}
+            {lines.length === 0 && (
+              <p class="log-note">
+                {excerpt.lines.length > 0
+                  ? "None of the lines that are loaded matches."
+                  : `The task has written nothing to ${source.stream}.`}
+              </p>
+            )}
+            {excerpt.part.origin === "start" && rest}
+          </div>
+          <footer class="pane-footer" data-live={isFollowing && !error}>
+            <span role="status">{standing({ excerpt, error }, isFollowing, isOver)}</span>
+            <span>{format.plural(lines.length, "line")}</span>
+          </footer>
+        </>
+      )}
+    </Section>
+  );
+}
+
+export function Logs({ allocation }: { allocation: Allocation }): JSX.Element {
+  const tasks = tasksOf(allocation);
+  const [likeliest] = useState(likeliestTask(tasks)?.Name);
+  const [task, setTask] = useParam("task", likeliest);
+  const [stream, setStream] = useParam("stream", "stdout");
+  const isOver = tasks.find((each) => each.Name === task)?.state?.State === "dead";
+  return (
+    <LogView key={`${stream} ${task}`} source={{ allocation: allocation.ID, task, stream }} isOver={isOver}>
+      <>
+        {tasks.length > 1 && (
+          <Picker label="Task" value={task} options={tasks.map((each) => each.Name)} onChange={setTask} />
+        )}
+        <Segmented label="Stream" value={stream} options={["stdout", "stderr"]} onChange={setStream} />
+      </>
+    </LogView>
+  );
+}
