@@ -19,7 +19,7 @@ foreach(package libabsl-dev libarchive-dev libboost1.81-dev libc6-dev libcaf-dev
   install(FILES ${licence} DESTINATION ${docs}/licences RENAME ${package}.txt)
 endforeach()
 
-install(CODE "set(troupe [[$<TARGET_FILE:troupe>]])")
+install(CODE "set(troupe [[$<TARGET_FILE:troupe>]])\nset(web [[${PROJECT_BINARY_DIR}/web]])")
 install(SCRIPT install.cmake)
 
 set(CPACK_GENERATOR DEB)

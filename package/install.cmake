@@ -20,6 +20,20 @@ install_output(share/zsh/${zsh_folder}/_troupe COMMAND ${troupe} completion zsh)
 install_output(share/bash-completion/completions/troupe COMMAND ${troupe} completion bash)
 install_output(share/man/man1/troupe.1.gz COMMAND ${troupe} manual COMMAND gzip -9n)
 
+# The licences of what the web UI is made of.
+file(READ ${web}/package.json manifest)
+string(JSON count LENGTH "${manifest}" dependencies)
+math(EXPR last "${count} - 1")
+foreach(position RANGE ${last})
+  string(JSON package MEMBER "${manifest}" dependencies ${position})
+  file(GLOB licence ${web}/node_modules/${package}/LICENSE*)
+  if(NOT licence)
+    message(FATAL_ERROR "The npm package ${package} has no LICENSE file")
+  endif()
+  string(REGEX REPLACE "@.*/" "" name ${package})
+  install_output(share/doc/troupe/licences/npm-${name}.txt COMMAND cat ${licence})
+endforeach()
+
 # Where systemd finds the unit, the config goes where the unit reads it.
 set(configs ${CMAKE_INSTALL_PREFIX}/etc/troupe.d)
 if(CMAKE_INSTALL_PREFIX MATCHES "^/usr(/local)?$")

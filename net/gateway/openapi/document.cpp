@@ -69,12 +69,19 @@ bool is_bytes(std::string_view body) {
   return body.find('/') != std::string_view::npos && body.find('=') == std::string_view::npos;
 }
 
+json_object stream_of(std::string_view schema) {
+  constexpr std::string_view heartbeat =
+      R"({"description":"A heartbeat","type":"object","maxProperties":0})";
+  return json_object().add("x-oai-itemSchema",
+                           fmt::format(R"({{"anyOf":[{},{}]}})", schema, heartbeat));
+}
+
 keys query_of(const route& real, const operation& told) {
   keys all;
   const auto add = [&](std::string_view list) {
     std::ranges::copy(spec::words(list), std::back_inserter(all));
   };
-  for (const auto key : spec::words(told.parameters)) add(key == "list" ? list_parameters : key);
+  for (const auto key : spec::words(told.parameters)) add(keys_for(key));
   if (real.read != nullptr) add("index wait");
   if (real.read != nullptr || real.allows_stale) add("stale");
   if (real.where == home::node || real.where == home::named) add("node_id.client");
@@ -146,9 +153,9 @@ class author {
       }
       const auto parts = spec::split(body, "=");
       const auto type = parts.back().substr(0, parts.back().find("..."));
+      const auto schema = schemas_.of(type, as).finish();
       content.add(parts.size() == 1 ? "application/json" : parts.front(),
-                  json_object().add(is_stream(body) ? "x-oai-itemSchema" : "schema",
-                                    schemas_.of(type, as)));
+                  is_stream(body) ? stream_of(schema) : json_object().add("schema", schema));
     }
     return content;
   }

@@ -21,7 +21,7 @@ constexpr auto jobs = std::to_array<operation>({
     {"GET /v1/job/{job_id}/summary", "Count a job's allocations and children", "JobSummary",
      "namespace"},
     {"GET /v1/job/{job_id}/versions", "List a job's versions, newest first", "JobVersions",
-     "namespace diffs"},
+     "namespace diffs brief per_page next_token"},
     {"GET /v1/job/{job_id}/submission", "Read the file that a job came from", "JobSubmission",
      "namespace version"},
     {"GET /v1/job/{job_id}/allocations", "List a job's allocations, oldest first", "[Allocation]",
@@ -110,7 +110,8 @@ constexpr auto allocations = std::to_array<operation>({
      "task command tty ws_handshake", "ExecInput", "101"},
     {"GET /v1/client/allocation/{alloc_id}/snapshot", "Fetch a finished allocation's disk",
      "application/x-tar"},
-    {"GET /v1/client/fs/ls/{alloc_id}", "List a folder", "[FileInfo]", "path.folder"},
+    {"GET /v1/client/fs/ls/{alloc_id}", "List a folder", "[FileInfo]",
+     "path.folder filter per_page next_token"},
     {"GET /v1/client/fs/stat/{alloc_id}", "Describe a file", "FileInfo", "path.file"},
     {"GET /v1/client/fs/cat/{alloc_id}", "Read a file", "text/plain", "path.file"},
     {"GET /v1/client/fs/readat/{alloc_id}", "Read a part of a file", "text/plain",
@@ -243,16 +244,37 @@ constexpr auto insight = std::to_array<operation>({
     {"GET /v1/event/stream", "Follow changes", "EventBatch...", "namespace.any topic index.events"},
     {"GET /v1/why", "Say what something waits for, or what ended it", "Explanation",
      "namespace.any id.subject kind.subject"},
-    {"GET /v1/actors", "List actors", "[Actor]",
-     "namespace job kind.actor prefix search.actor parent.actor waiting warned sort.actor reverse "
-     "per_page next_token"},
+    {"GET /v1/actors", "List actors", "[Actor]", "actors per_page next_token"},
     {"GET /v1/actors/view", "Give one screenful of actors", "ActorView",
-     "namespace job kind.actor prefix search.actor parent.actor waiting warned sort.actor reverse "
-     "offset.rows rows tree open around"},
+     "actors offset.rows rows tree open around"},
     {"GET /v1/actor", "Read an actor", "Actor", "path.actor retired"},
     {"PUT /v1/actor/restart", "Restart an actor", "Actor", "path.actor"},
     {"GET /v1/actor/trace", "Follow an actor's messages and what they cause",
      "application/x-ndjson=TraceStep...", "path.actor limit.steps"},
+});
+
+constexpr auto browsing = std::to_array<operation>({
+    {"GET /v1/agent/ui", "Give what the web UI needs before anybody signs in", "UiSettings"},
+    {"GET /v1/watch", "Follow several reads, and hear only of the rows that change",
+     "ViewUpdate...", "view"},
+    {"GET /v1/browse/overview", "Tell what needs attention, and count the rest", "Overview",
+     "namespace.any"},
+    {"GET /v1/browse/jobs", "Give a table of jobs", "JobTable",
+     "table status.rows sort.rows type.job node_pool parent.job id.job"},
+    {"GET /v1/browse/allocations", "Give a table of allocations", "AllocationTable",
+     "table status.rows sort.rows job group version.rows node deployment evaluation"},
+    {"GET /v1/browse/evaluations", "Give a table of evaluations", "EvaluationTable",
+     "table status.rows job node triggered_by"},
+    {"GET /v1/browse/deployments", "Give a table of deployments", "DeploymentTable",
+     "table status.rows job"},
+    {"GET /v1/browse/nodes", "Give a table of nodes", "NodeTable",
+     "table status.rows sort.nodes datacenter node_pool node_class"},
+    {"GET /v1/browse/map", "Tell how full each node is", "NodeMap",
+     "table status.rows datacenter node_pool node_class"},
+    {"GET /v1/browse/services", "Give a table of services", "ServiceTable",
+     "table status.rows job"},
+    {"GET /v1/browse/variables", "Give a table of one folder's variables", "VariableTable",
+     "table prefix"},
 });
 
 constexpr auto all = std::to_array<chapter>({
@@ -266,6 +288,7 @@ constexpr auto all = std::to_array<chapter>({
     {"Servers", servers},
     {"Agents", agents},
     {"Insight", insight},
+    {"Browsing", browsing},
 });
 
 }  // namespace

@@ -46,7 +46,7 @@ struct parameter {
 
 std::span<const parameter> parameters();
 
-// In an operation's parameters, the word `list` stands for these.
-inline constexpr std::string_view list_parameters = "prefix filter per_page next_token reverse";
+// The keys that a word among an operation's parameters stands for: `list` is one for several.
+std::string_view keys_for(std::string_view word);
 
 }  // namespace troupe::gateway::openapi

@@ -57,6 +57,7 @@ constexpr auto all = std::to_array<parameter>({
     {"meta", "boolean", "Adds each job's metadata"},
     {"all", "boolean", "Adds those of a purged job of the same name"},
     {"diffs", "boolean", "Adds how each version differs from the one before it"},
+    {"brief", "boolean", "Leaves out the versions' groups, and what the diffs find unchanged"},
     {"version", "integer", "By default it is the job's current one"},
     {"purge", "boolean", "Also forgets the job"},
     {"no_shutdown_delay", "boolean", "Signals the tasks without waiting for shutdown_delay"},
@@ -119,17 +120,47 @@ constexpr auto all = std::to_array<parameter>({
     {"waiting", "boolean", "Only the actors that wait for something"},
     {"warned", "boolean", "Only the actors with a warning"},
     {"sort.actor", "path|mailbox|rate|busy|restarts|wait", "By default it is by path"},
-    {"offset.rows", "integer", "Skips this many rows"},
     {"rows", "integer", "At most this many rows: 100 by default, 1000 at most"},
     {"tree", "boolean", "Gives the rows of a tree"},
     {"open", "string", "The escaped paths of the tree's open branches, between commas"},
     {"around", "string", "Opens and scrolls the tree to the actor with this path"},
     {"retired", "boolean", "A path that has no actor now is no error"},
     {"limit.steps", "integer", "Ends the trace after this many steps"},
+
+    // Tables.
+    {"view", "[string]", "The path and query of a read that takes `index`: 16 at most", required},
+    {"search.rows", "string", "Only the rows that have each of these words, in any letter case"},
+    {"status.rows", "string", "Only the rows with one of these statuses, between commas"},
+    {"offset.rows", "integer", "Skips this many rows"},
+    {"per_page.rows", "integer", "50 by default and 200 at most, or for the map 1000"},
+    {"sort.rows", "name|newest", "By default newest first, but for jobs without `parent`"},
+    {"sort.nodes", "name|cpu|memory", "By default by name, and else the fullest first"},
+    {"type.job", "string", "Only the jobs of these types, or periodic or parameterized ones"},
+    {"parent.job", "string", "The children of this job. Without it, children are left out"},
+    {"id.job", "string", "Only the job with this ID"},
+    {"version.rows", "integer", "Only those of this version of the job"},
+    {"group", "string", "Only those of this task group"},
+    {"node", "string", "Only those of the node with this ID"},
+    {"deployment", "string", "Only those of the deployment with this ID"},
+    {"evaluation", "string", "Only those of the evaluation with this ID"},
+    {"triggered_by", "string", "Only those with this trigger"},
+    {"datacenter", "string", "Only those in this datacenter"},
+    {"node_pool", "string", "Only those in this node pool"},
+    {"node_class", "string", "Only those of this class"},
 });
 
 }  // namespace
 
 std::span<const parameter> parameters() { return all; }
+
+std::string_view keys_for(std::string_view word) {
+  if (word == "list") return "prefix filter per_page next_token reverse";
+  if (word == "table") return "namespace.any search.rows offset.rows per_page.rows reverse";
+  if (word == "actors") {
+    return "namespace job kind.actor prefix search.actor parent.actor waiting warned sort.actor "
+           "reverse";
+  }
+  return word;
+}
 
 }  // namespace troupe::gateway::openapi
