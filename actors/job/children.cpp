@@ -127,6 +127,12 @@ outcome carry_out(turn& now, dispatch& order) {
   const auto earlier = now.self.children_by_token.find(order.idempotency_token);
   if (earlier != now.self.children_by_token.end())
     return runtime::receipt{.child_id = earlier->second};
+  if (now.self.children_pending >= now.world.config.max_pending_dispatches) {
+    return fail(fault::overloaded,
+                "{} of the job's children are waiting to run, which is the servers' "
+                "max_pending_dispatches: try again later",
+                now.self.children_pending);
+  }
 
   auto spec = now.current()->job();
   spec.set_dispatched(true);

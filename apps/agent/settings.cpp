@@ -57,6 +57,7 @@ leader::settings leader_settings(const pb::AgentConfig& config) {
                           .deployment_gc_threshold = duration(server.deployment_gc_threshold()),
                           .node_gc_threshold = duration(server.node_gc_threshold()),
                           .job_tracked_versions = server.job_tracked_versions(),
+                          .max_pending_dispatches = server.max_pending_dispatches(),
                           .builtin_services = server.default_service_provider() == "nomad"};
   if (server.has_default_scheduler_config())
     chosen.default_scheduler_config = server.default_scheduler_config();

@@ -52,6 +52,7 @@ void check_server(const pb::AgentConfig::Server& server, findings& found) {
   found.require(!server.data_dir().empty(), "it needs a folder: set data_dir at the top level");
   found.require(server.min_heartbeat_ttl() != 0, "min_heartbeat_ttl must be more than 0s");
   found.require(server.job_tracked_versions() != 0, "job_tracked_versions must be at least 1");
+  found.require(server.max_pending_dispatches() != 0, "max_pending_dispatches must be at least 1");
   if (server.has_default_scheduler_config()) {
     found.require_one_of("scheduler_algorithm",
                          server.default_scheduler_config().scheduler_algorithm(), "binpack spread");

@@ -54,6 +54,7 @@ server {
   node_gc_threshold       = "24h"
   acl_token_gc_threshold  = "1h"
   job_tracked_versions    = 6
+  max_pending_dispatches  = 250000
   enable_event_broker     = true
   event_buffer_size       = 100
   raft_multiplier         = 1
