@@ -12,6 +12,11 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+
+  /** Whether asking again may go better. */
+  get mayPass(): boolean {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
 }
 
 export const token = remembered("troupe.token");

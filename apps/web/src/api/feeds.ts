@@ -57,8 +57,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
 
 /** What was read stays on show through a failure that may pass, but not once it is denied or gone. */
 function fail({ reading }: Feed, error: ApiError): void {
-  const mayPass = error.status === 0 || error.status === 429 || error.status >= 500;
-  reading.set(mayPass ? { ...reading.value, error } : { error });
+  reading.set(error.mayPass ? { ...reading.value, error } : { error });
 }
 
 /** Runs `work` with a signal that also aborts if it goes too long without calling `alive`. */

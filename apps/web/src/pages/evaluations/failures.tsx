@@ -1,0 +1,34 @@
+import type { JSX } from "preact";
+import type { PlacementFailure } from "../../api/jobs";
+import { format, Notice } from "../../ui";
+import { obstaclesOf } from "./words";
+
+interface Props {
+  failures: Record<string, PlacementFailure> | null;
+  verb: "found" | "would find";
+}
+
+const obstaclesShown = 10;
+
+export function PlacementFailures({ failures, verb }: Props): JSX.Element {
+  return (
+    <>
+      {Object.entries(failures ?? {}).map(([group, failure]) => {
+        const unplaced = format.plural(failure.CoalescedFailures + 1, "allocation");
+        const tried = failure.NodesEvaluated > 1 ? ` among ${format.count(failure.NodesEvaluated)}` : "";
+        const obstacles = obstaclesOf(failure);
+        const more = obstacles.length - obstaclesShown;
+        return (
+          <Notice key={group} tone="warn" title={`${unplaced} of group ${group} ${verb} no node${tried}`}>
+            <ul class="obstacles">
+              {obstacles.slice(0, obstaclesShown).map((text) => (
+                <li key={text}>{text}</li>
+              ))}
+              {more > 0 && <li>And {format.plural(more, "more reason")}</li>}
+            </ul>
+          </Notice>
+        );
+      })}
+    </>
+  );
+}

@@ -1,0 +1,47 @@
+// Where the editor's first text comes from.
+import type { JSX } from "preact";
+import { currentRegion, route } from "../../../api/client";
+import type { JobVersion } from "../../../api/jobs";
+import { useOnce } from "../../../api/once";
+import { splitName } from "../../../shell/links";
+import { useNamespace } from "../../../shell/location";
+import { Await, Page } from "../../../ui";
+import { crumbsTo } from "../page";
+import { jsonOf, latestSource } from "../submit";
+import { blank, draftOf } from "./draft";
+import { Editor, type Start } from "./editor";
+
+export function NewJobPage(): JSX.Element {
+  const picked = useNamespace();
+  const namespace = picked === "*" ? "default" : picked;
+  return (
+    <Page title="Run a job" crumbs={crumbsTo(namespace)}>
+      <Editor name="new" namespace={namespace} start={{ draft: blank }} />
+    </Page>
+  );
+}
+
+async function startOf(id: string, namespace: string): Promise<Start> {
+  const json = await jsonOf(id, namespace);
+  const job = JSON.parse(json) as JobVersion;
+  const source = await latestSource(job);
+  const file = source && draftOf(source.submission, job.JobModifyIndex);
+  if (file && source.version === job.Version) return { job, draft: file };
+  // An older file is only offered: it would undo whatever has been scaled or reverted since.
+  const draft = { ...blank, source: json, baseIndex: job.JobModifyIndex };
+  return { job, draft, older: file && { version: source.version, draft: file } };
+}
+
+export function EditJobPage({ name }: { name: string }): JSX.Element {
+  const { id, namespace } = splitName(name);
+  const start = useOnce("", () => startOf(id, namespace));
+  return (
+    <Page title={`Edit ${id}`} crumbs={crumbsTo(namespace, id)}>
+      <Await live={start} what="this job">
+        {(loaded) => (
+          <Editor name={route`${currentRegion()}/${namespace}/${id}`} namespace={namespace} start={loaded} />
+        )}
+      </Await>
+    </Page>
+  );
+}

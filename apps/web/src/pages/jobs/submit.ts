@@ -1,0 +1,91 @@
+// Every way in which a page sends a job. The job stays the text that the API gave, as a round trip through
+// JavaScript's numbers would round its large integers.
+import { ApiError, get, put, type Query, request, route } from "../../api/client";
+import type { JobVersion, JobVersions, Plan, Submission } from "../../api/jobs";
+
+export interface ParsedJob {
+  id: string;
+  namespace: string;
+  /** Only if the job names one. */
+  region?: string;
+  json: string;
+}
+
+export interface Source {
+  version: number;
+  submission: Submission;
+}
+
+const textOf = async (method: string, path: string, query: Query, body?: unknown): Promise<string> =>
+  (await request(method, path, { query, body })).text();
+
+function envelope(json: string, rest: { Namespace: string; [name: string]: unknown }): string {
+  return `{"Job":${json},${JSON.stringify(rest).slice(1)}`;
+}
+
+/** The job goes to `namespace` unless it names its own. */
+export async function parse(submission: Submission, namespace: string): Promise<ParsedJob> {
+  const { Source: JobHCL, Format, Variables, VariableFlags } = submission;
+  const body = { JobHCL, HCLv1: Format === "hcl1", Variables, VariableFlags };
+  const json = await textOf("PUT", "/jobs/parse", { namespace }, body);
+  const { ID, Name, Namespace, Region } = JSON.parse(json) as Record<string, string | null>;
+  const id = ID || Name;
+  if (!id) throw new ApiError(400, "the job has no ID");
+  const region = Region && Region !== "global" ? Region : undefined;
+  return { id, namespace: Namespace || namespace, region, json };
+}
+
+export function plan({ id, namespace, json }: ParsedJob): Promise<Plan> {
+  return put(route`/job/${id}/plan`, envelope(json, { Namespace: namespace, Diff: true }));
+}
+
+/** Refused with status 409 unless the job is still at `index`, which is 0 for one that does not exist. */
+export function run(job: ParsedJob, index: number, submission?: Submission): Promise<{ Warnings: string }> {
+  const rest = {
+    Namespace: job.namespace,
+    EnforceIndex: true,
+    JobModifyIndex: index,
+    Submission: submission,
+  };
+  return put("/jobs", envelope(job.json, rest));
+}
+
+export const jsonOf = (id: string, namespace: string): Promise<string> =>
+  textOf("GET", route`/job/${id}`, { namespace, pretty: true });
+
+export async function sourceOf(job: JobVersion, version: number): Promise<Source | undefined> {
+  const query = { namespace: job.Namespace, version };
+  try {
+    return { version, submission: await get<Submission>(route`/job/${job.ID}/submission`, query) };
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return undefined;
+    throw error;
+  }
+}
+
+const versionsSearched = 6;
+
+/** Scaling, reverting and stopping each make a version with no file, so the last file may be an older one's. */
+export async function latestSource(job: JobVersion): Promise<Source | undefined> {
+  for (let version = job.Version; version >= 0 && version > job.Version - versionsSearched; version--) {
+    const found = await sourceOf(job, version);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+async function sourceBeforeStop(job: JobVersion): Promise<Submission | undefined> {
+  const query = { namespace: job.Namespace, diffs: true, brief: true, per_page: 1 };
+  const last = (await get<JobVersions>(route`/job/${job.ID}/versions`, query)).Diffs?.[0];
+  const wasOnlyStopped =
+    last?.Fields?.every((each) => each.Name === "Stop") && !last.Objects && !last.TaskGroups;
+  return wasOnlyStopped ? (await sourceOf(job, job.Version - 1))?.submission : undefined;
+}
+
+export async function startAgain(job: JobVersion): Promise<void> {
+  const stopped = await jsonOf(job.ID, job.Namespace);
+  // Only the job's own fields have the first line's indent.
+  const indent = /\n */.exec(stopped)?.[0] ?? "";
+  const json = stopped.replace(`${indent}"Stop": true`, `${indent}"Stop": false`);
+  await run({ id: job.ID, namespace: job.Namespace, json }, job.JobModifyIndex, await sourceBeforeStop(job));
+}
