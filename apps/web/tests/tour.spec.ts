@@ -19,7 +19,7 @@ test("the tour", async ({ page }) => {
   for (const [name, path] of Object.entries(tour.pages)) {
     const [began, before] = [performance.now(), received()];
     await page.goto(path);
-    await shown(page);
+    await expect.soft(shown(page), `${name} never finished loading`).resolves.toBeUndefined();
     const took = performance.now() - began;
     await page.waitForTimeout(tour.linger * 1000);
     console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);

@@ -44,9 +44,9 @@ interface TaskSpecification {
   Lifecycle: { Hook: string; Sidecar: boolean } | null;
 }
 
-interface TaskGrant {
-  Cpu: { CpuShares: number };
-  Memory: { MemoryMB: number; MemoryMaxMB: number };
+interface Resources {
+  CPU: number;
+  MemoryMB: number;
 }
 
 export interface Port {
@@ -73,21 +73,17 @@ export interface Allocation {
   NodeName: string;
   EvalID: string;
   DeploymentID: string;
-  FollowupEvalID: string;
   PreviousAllocation: string;
   NextAllocation: string;
   PreemptedByAllocation: string;
   ClientStatus: string;
   DesiredStatus: string;
-  DesiredDescription: string;
   DeploymentStatus: { Healthy: boolean | null; Canary: boolean } | null;
   TaskStates: Record<string, TaskState> | null;
   RescheduleTracker: { Events: Reschedule[] | null } | null;
-  AllocatedResources?: {
-    Tasks: Record<string, TaskGrant> | null;
-    Shared: { DiskMB: number; Ports: Port[] | null };
-  };
-  Resources?: { CPU: number; MemoryMB: number };
+  AllocatedResources?: { Shared: { Ports: Port[] | null } };
+  Resources?: Resources;
+  TaskResources?: Record<string, Resources>;
   Job?: { TaskGroups: { Name: string; Tasks: TaskSpecification[] }[] | null };
   CreateTime: number;
 }
@@ -95,14 +91,14 @@ export interface Allocation {
 export interface Task extends TaskSpecification {
   /** Unset until the node has reported. */
   state?: TaskState;
-  granted?: TaskGrant;
+  granted?: Resources;
 }
 
 /** In the order of the job file. */
-export function tasksOf({ Job, TaskGroup, TaskStates, AllocatedResources }: Allocation): Task[] {
+export function tasksOf({ Job, TaskGroup, TaskStates, TaskResources }: Allocation): Task[] {
   const group = Job?.TaskGroups?.find((each) => each.Name === TaskGroup);
   const states = new Map(Object.entries(TaskStates ?? {}));
-  const grants = new Map(Object.entries(AllocatedResources?.Tasks ?? {}));
+  const grants = new Map(Object.entries(TaskResources ?? {}));
   return (group?.Tasks ?? []).map((task) => ({
     ...task,
     state: states.get(task.Name),

@@ -10,7 +10,6 @@ export interface NodeRow {
   NodePool: string;
   NodeClass: string;
   Address: string;
-  Version: string;
   CPU: Share;
   MemoryMB: Share;
   DiskMB: Share;
@@ -57,13 +56,11 @@ export interface ClusterNode {
   Meta: Record<string, string> | null;
   Drivers: Record<string, Driver> | null;
   HostVolumes: Record<string, { Path: string; ReadOnly: boolean }> | null;
-  NodeResources: { Cpu: { CpuShares: number; TotalCpuCores: number } | null } | null;
   Events: NodeEvent[] | null;
 }
 
 export interface HostUsage {
   Timestamp: number;
-  CPUTicksConsumed: number;
   CPU: { Total: number }[] | null;
   Memory: { Total: number; Used: number } | null;
 }

@@ -81,13 +81,13 @@ function Tasks({ allocation }: Props): JSX.Element {
             title: "CPU",
             wide: true,
             align: "right",
-            cell: ({ granted }) => granted && format.megahertz(granted.Cpu.CpuShares),
+            cell: ({ granted }) => granted && format.megahertz(granted.CPU),
           },
           {
             title: "Memory",
             wide: true,
             align: "right",
-            cell: ({ granted }) => granted && format.megabytes(granted.Memory.MemoryMB),
+            cell: ({ granted }) => granted && format.megabytes(granted.MemoryMB),
           },
           {
             title: "Restarts",

@@ -37,7 +37,7 @@ export function Usage({ allocation }: { allocation: Allocation }): JSX.Element |
         history={history}
         series={seriesOf((usage) => usage.CpuStats?.TotalTicks)}
         limit={CPU}
-        caption={`of ${format.megahertz(CPU)} granted`}
+        caption={`of ${format.megahertz(CPU)} allocated`}
         format={format.megahertz}
       />
       <Plot
@@ -45,7 +45,7 @@ export function Usage({ allocation }: { allocation: Allocation }): JSX.Element |
         history={history}
         series={seriesOf(({ MemoryStats }) => MemoryStats?.RSS || MemoryStats?.Usage)}
         limit={MemoryMB * 2 ** 20}
-        caption={`of ${format.megabytes(MemoryMB)} granted`}
+        caption={`of ${format.megabytes(MemoryMB)} allocated`}
         format={format.bytes}
       />
     </div>

@@ -52,7 +52,7 @@ function shareColumn(title: string, pick: (node: NodeRow) => Share): Column<Node
       node.State === "down" ? (
         <Nothing />
       ) : (
-        <Meter label={`${title} granted`} value={pick(node).Used} total={pick(node).Total} />
+        <Meter label={`${title} allocated`} value={pick(node).Used} total={pick(node).Total} />
       ),
   };
 }

@@ -24,7 +24,7 @@ function DrainNotice({ drain, message }: { drain: Drain; message?: string }): JS
   );
 }
 
-function Granted({
+function Allocated({
   label,
   share,
   unit,
@@ -35,11 +35,11 @@ function Granted({
 }): JSX.Element {
   return (
     <Stat
-      label={`${label} granted`}
+      label={`${label} allocated`}
       value={format.percent(share.Used, share.Total)}
       detail={`${unit(share.Used)} of ${unit(share.Total)}`}
     >
-      <Meter label={`${label} granted`} value={share.Used} total={share.Total} text="" />
+      <Meter label={`${label} allocated`} value={share.Used} total={share.Total} text="" />
     </Stat>
   );
 }
@@ -65,9 +65,9 @@ function Capacity({ node }: Props): JSX.Element {
             >
               <StackedBar parts={parts} />
             </Stat>
-            <Granted label="CPU" share={row.CPU} unit={format.megahertz} />
-            <Granted label="Memory" share={row.MemoryMB} unit={format.megabytes} />
-            <Granted label="Disk" share={row.DiskMB} unit={format.megabytes} />
+            <Allocated label="CPU" share={row.CPU} unit={format.megahertz} />
+            <Allocated label="Memory" share={row.MemoryMB} unit={format.megabytes} />
+            <Allocated label="Disk" share={row.DiskMB} unit={format.megabytes} />
           </div>
         );
       }}
