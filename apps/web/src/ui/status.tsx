@@ -60,7 +60,7 @@ export function StackedBar({ parts, total = 0, legend }: StackedBarProps): JSX.E
         ))}
         {rest > 0 && <i style={{ flexGrow: rest }} />}
       </div>
-      {legend && <Legend parts={shown} />}
+      {legend && <Legend parts={parts} />}
     </div>
   );
 }
@@ -68,13 +68,15 @@ export function StackedBar({ parts, total = 0, legend }: StackedBarProps): JSX.E
 export function Legend({ parts }: { parts: BarPart[] }): JSX.Element {
   return (
     <ul class="legend">
-      {parts.map(({ label, value, tone, href }) => (
-        <li key={label} class={tone ?? toneOf(label)}>
-          <a href={href}>
-            <b>{count(value)}</b> {label}
-          </a>
-        </li>
-      ))}
+      {parts
+        .filter((part) => part.value > 0)
+        .map(({ label, value, tone, href }) => (
+          <li key={label} class={tone ?? toneOf(label)}>
+            <a href={href}>
+              <b>{count(value)}</b> {label}
+            </a>
+          </li>
+        ))}
     </ul>
   );
 }

@@ -47,9 +47,10 @@ export function Attention({ overview }: { overview: Overview }): JSX.Element {
   const listed = overview.Attention ?? [];
   const shown = showsAll ? listed : listed.slice(0, shownAtFirst);
   const total = sum(overview.Problems);
-  const parts = Object.entries(problems)
-    .map(([problem, look]) => ({ ...look, value: overview.Problems?.[problem] ?? 0 }))
-    .filter((part) => part.value > 0);
+  const parts = Object.entries(problems).map(([problem, look]) => ({
+    ...look,
+    value: overview.Problems?.[problem] ?? 0,
+  }));
 
   if (listed.length === 0) {
     return (

@@ -3,7 +3,7 @@ import { useLive } from "../../api/live";
 import { type Counts, type Overview, type Share, sum } from "../../api/overview";
 import { href } from "../../shell/links";
 import { useNamespace } from "../../shell/location";
-import { Await, Button, format, Meter, Page, StackedBar, Stat } from "../../ui";
+import { Await, Button, format, Legend, Meter, Page, StackedBar, Stat } from "../../ui";
 import { Attention } from "./attention";
 import { NodeMap, nodeStates, useNodeMap } from "./node-map";
 import "./overview.css";
@@ -29,7 +29,8 @@ function Tally({ label, path, counts, statuses }: TallyProps): JSX.Element {
       value={format.count(counts?.[statuses[0]] ?? 0)}
       detail={`${statuses[0]} of ${format.count(sum(counts))}`}
     >
-      <StackedBar parts={parts} legend />
+      <StackedBar parts={parts} />
+      <Legend parts={parts.slice(1)} />
     </Stat>
   );
 }
