@@ -137,7 +137,7 @@ export function watch(feed: Feed): () => void {
 
 async function keepPolling(feed: Feed, every: number, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    const writesBefore = writes.value;
+    const [writesBefore, began] = [writes.value, performance.now()];
     try {
       await withPatience(signal, async (patient) => {
         const reply = await request("GET", feed.path, { query: feed.query, signal: patient });
@@ -149,7 +149,9 @@ async function keepPolling(feed: Feed, every: number, signal: AbortSignal): Prom
       fail(feed, asApiError(error));
     }
     if (writes.value !== writesBefore) continue;
-    await pause(reachable.value ? every : Math.min(every, retryPauses.longest), signal);
+    // What costs the agent much is asked for less often.
+    const took = Math.min(performance.now() - began, retryPauses.longest);
+    await pause(reachable.value ? Math.max(every, 3 * took) : Math.min(every, retryPauses.longest), signal);
   }
 }
 

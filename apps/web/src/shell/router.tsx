@@ -33,6 +33,11 @@ interface Match {
 }
 
 function match(path: string): Match | undefined {
+  try {
+    decodeURIComponent(path);
+  } catch {
+    return undefined;
+  }
   for (const route of routes) {
     const found = exec(path, `/ui${route.path}`) as ReturnType<typeof exec> | undefined;
     if (found) return { route, params: found.params };

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { Paged } from "../api/live";
+import type { Paged, PageTurns } from "../api/live";
 import { navigate } from "../shell/location";
 import { Button } from "./actions";
 import { Await } from "./await";
@@ -94,7 +94,7 @@ export function Table<Row>({ rows, columns, rowKey, href, label, empty }: TableP
 export function Pager({
   list: { data = [], total, offset = 0, next, previous },
 }: {
-  list: Paged<unknown>;
+  list: PageTurns & { data?: unknown[] };
 }): JSX.Element | null {
   if (!next && !previous) return null;
   return (

@@ -49,6 +49,8 @@ test("a job's link is understood as the CLIs print it", () => {
 
 test("a trace's steps go beneath their causes, the newest chain first", () => {
   const steps = [0, 0, 1, 2, 3, 1].map((Cause, place) => ({ Number: place + 1, Cause }));
-  const lines = inChains(steps).map(({ step, depth }) => "-".repeat(depth) + String(step.Number));
-  expect(lines).toEqual(["2", "-4", "1", "-3", "--5", "-6"]);
+  const lines = (matters: (step: { Number: number }) => boolean) =>
+    inChains(steps, matters).map(({ step, depth }) => "-".repeat(depth) + String(step.Number));
+  expect(lines(() => true)).toEqual(["2", "-4", "1", "-3", "--5", "-6"]);
+  expect(lines((step) => step.Number === 5)).toEqual(["2", "1", "-3", "--5"]);
 });

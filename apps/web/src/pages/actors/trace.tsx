@@ -3,12 +3,13 @@ import { useEffect, useState } from "preact/hooks";
 import { nameOf, type TraceStep } from "../../api/actors";
 import { messageOf, request } from "../../api/client";
 import { jsonLines } from "../../api/lines";
-import { usePageVisible } from "../../api/live";
+import { useOffset, usePageTurns, usePageVisible } from "../../api/live";
 import { links } from "../../shell/links";
-import { Badge, Button, type Column, format, Notice, Section, Table } from "../../ui";
+import { Badge, Button, type Column, format, Notice, Pager, Section, Table } from "../../ui";
 import { inChains } from "./causes";
 
-const mostSteps = 500;
+const mostSteps = 2000;
+const pageSize = 50;
 const deepestIndent = 8;
 const drawingPause = 200;
 
@@ -66,6 +67,10 @@ export function Trace({ path }: { path: string }): JSX.Element {
   const [steps, setSteps] = useState<TraceStep[]>([]);
   const [ending, setEnding] = useState("");
   const isVisible = usePageVisible();
+  const [showsAll, setShowsAll] = useState(false);
+  const lines = inChains(steps, (step) => showsAll || step.Notes !== null || step.Became !== step.Was);
+  const offset = useOffset(pageSize);
+  const list = { ...usePageTurns(lines.length, pageSize), data: lines.slice(offset, offset + pageSize) };
 
   useEffect(() => {
     if (!isOn) return;
@@ -101,15 +106,22 @@ export function Trace({ path }: { path: string }): JSX.Element {
       title="Trace"
       flush
       actions={
-        <Button small icon={isOn ? "stop" : "pulse"} onClick={isOn ? () => setIsOn(false) : start}>
-          {isOn ? "Stop the trace" : "Start a trace"}
-        </Button>
+        <>
+          {steps.length > 0 && (
+            <Button small kind="quiet" pressed={showsAll} onClick={() => setShowsAll(!showsAll)}>
+              Show effects that change nothing
+            </Button>
+          )}
+          <Button small icon={isOn ? "stop" : "pulse"} onClick={isOn ? () => setIsOn(false) : start}>
+            {isOn ? "Stop the trace" : "Start a trace"}
+          </Button>
+        </>
       }
     >
       {ending && <Notice>The trace has ended: {ending}.</Notice>}
       <Table
         label="Trace"
-        rows={inChains(steps)}
+        rows={list.data}
         rowKey={({ step }) => step.Number}
         columns={columns}
         empty={
@@ -118,6 +130,7 @@ export function Trace({ path }: { path: string }): JSX.Element {
             : "A trace shows each message that it handles, and beneath it what that causes in other actors."
         }
       />
+      <Pager list={list} />
     </Section>
   );
 }

@@ -53,7 +53,11 @@ function Datacenters({ map, class: layout, children }: DatacentersProps): JSX.El
       {map.reply?.Datacenters?.map(({ Name, Nodes }) => (
         <section key={Name} class="datacenter" aria-label={`Datacenter ${Name}`}>
           <h3>
-            {Name} <span class="muted">{format.plural(Nodes, "node")}</span>
+            {Name}{" "}
+            <span class="muted">
+              {format.plural(Nodes, "node")}
+              {(map.next ?? map.previous) && " on this page"}
+            </span>
           </h3>
           <ul class={layout}>{rest.splice(0, Nodes).map(children)}</ul>
         </section>
