@@ -40,6 +40,7 @@ def main() -> None:
     parser.add_argument("--acl", action="store_true", help="turn ACLs on, and do not sign in")
     parser.add_argument("--views", default=VIEWS, help=f"some of {VIEWS}, or none")
     parser.add_argument("--linger", type=float, default=0.3, help="seconds on each page before its pictures")
+    parser.add_argument("--poster", action="store_true", help="take only NAME.png, of one screenful, for the docs")
     options = parser.parse_args()
     isolate()
 
@@ -56,7 +57,7 @@ def main() -> None:
         }
         views = [view for view in VIEWS.split(",") if view in options.views.split(",")]
         tour = {"pages": pages, "views": views, "folder": os.path.abspath(options.folder), "linger": options.linger}
-        browse(lab, "tour", TROUPE_WEB_TOUR=json.dumps(tour))
+        browse(lab, "tour", TROUPE_WEB_TOUR=json.dumps(tour | {"poster": options.poster}))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ interface Tour {
   views: string[];
   folder: string;
   linger: number;
+  poster: boolean;
 }
 
 const tour = JSON.parse(setting("TROUPE_WEB_TOUR")) as Tour;
@@ -23,6 +24,11 @@ test("the tour", async ({ page }) => {
     const took = performance.now() - began;
     await page.waitForTimeout(tour.linger * 1000);
     console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
+    if (tour.poster) {
+      await page.setViewportSize({ width: 1440, height: 1030 });
+      await page.screenshot({ path: `${tour.folder}/${name}.png` });
+      continue;
+    }
     for (const view of tour.views) {
       await page.setViewportSize(view.startsWith("wide") ? wide : narrow);
       await page.emulateMedia({ colorScheme: view.endsWith("dark") ? "dark" : "light" });
