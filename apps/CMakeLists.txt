@@ -5,6 +5,9 @@ troupe_library(troupe_cli FOLDERS cli console
                LINKS troupe_spec troupe_api troupe_why_schema Boost::program_options Boost::url)
 target_link_libraries(troupe_cli PUBLIC troupe_actors_schema troupe_secrets_schema deps::ncurses)
 target_link_libraries(troupe_cli PUBLIC troupe_exec_schema troupe_wire)
+troupe_schema(troupe_migration_schema PROTOS apps/cli/migrate/report.proto LINKS troupe_job_schema)
+# A dry run of `migrate` applies the servers' own rules for namespaces, policies and roles.
+target_link_libraries(troupe_cli PRIVATE troupe_migration_schema troupe_leader)
 set_source_files_properties(cli/commands/agent.cpp cli/shell/manual.cpp PROPERTIES
                             COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 

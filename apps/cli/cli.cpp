@@ -46,7 +46,7 @@ commands all_commands(const daemons& start) {
         alloc_exec_commands,  alloc_file_commands, monitoring_commands, node_status_commands,
         node_change_commands, node_pool_commands,  service_commands,    cluster_commands,
         variable_commands,    why_commands,        acl_commands,        backup_commands,
-        namespace_commands,   server_commands,     tls_commands}) {
+        namespace_commands,   server_commands,     tls_commands,        migrate_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

@@ -34,5 +34,6 @@ commands backup_commands();
 commands namespace_commands();
 commands server_commands();
 commands tls_commands();
+commands migrate_commands();
 
 }  // namespace troupe::cli
