@@ -14,7 +14,7 @@
 
 #include "net/gateway/context.hpp"
 #include "net/http/exchange.hpp"
-#include "state/json/codec.hpp"
+#include "state/json/request.hpp"
 
 namespace troupe::gateway {
 
@@ -80,7 +80,7 @@ class call : public std::enable_shared_from_this<call> {
   template <class Message>
   [[nodiscard]] Message body(json::unknown_keys unknown = json::unknown_keys::ignore) const {
     Message decoded;
-    if (!request.body.empty()) require(json::decode(request.body, decoded, unknown));
+    if (!request.body.empty()) require(json::decode_request(request.body, decoded, unknown));
     return decoded;
   }
   // Refuses a body that names something other than the path does.

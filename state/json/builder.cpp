@@ -189,6 +189,10 @@ bool builder::take(const item& met) {
     return met.is == item::kind::null || expect("a list", met);
   }
   const frame& top = frames_.back();
+  const bool is_element = top.is != frame::kind::record && top.is != frame::kind::unknown;
+  if (is_element && ++made_.elements > most_.elements) {
+    return refuse(fmt::format("more than {} elements of lists and maps in all", most_.elements));
+  }
   switch (top.is) {
     case frame::kind::roots:
       return take_root(met);
@@ -316,6 +320,10 @@ bool builder::fill_any(google::protobuf::Value& into, const item& met) {
 bool builder::open(frame opened) {
   if (frames_.size() == max_depth) {
     return refuse(fmt::format("nested more than {} levels deep", max_depth));
+  }
+  const bool is_object = opened.is == frame::kind::record || opened.is == frame::kind::any_object;
+  if (is_object && ++made_.objects > most_.objects) {
+    return refuse(fmt::format("more than {} objects in all", most_.objects));
   }
   frames_.push_back(std::move(opened));
   return true;

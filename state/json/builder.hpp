@@ -2,6 +2,7 @@
 
 #include <google/protobuf/message.h>
 #include <google/protobuf/struct.pb.h>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,13 @@ class builder {
 
   // With `many` the document is a list, and each of its elements takes a message from `next`.
   builder(source next, bool many, unknown_keys unknown);
+
+  // Elements are those of lists and maps. What is skipped as unknown does not count.
+  struct amounts {
+    std::size_t objects = 0;
+    std::size_t elements = 0;
+  };
+  void bound(amounts most) { most_ = most; }
 
   bool take(const item& met);
   bool take_key(std::string_view key);
@@ -61,6 +69,8 @@ class builder {
   bool many_;
   unknown_keys unknown_;
   std::vector<frame> frames_;
+  amounts made_;
+  amounts most_{SIZE_MAX, SIZE_MAX};
   std::string problem_;
 };
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "state/json/builder.hpp"
-#include "state/json/codec.hpp"
+#include "state/json/request.hpp"
 
 namespace troupe::json {
 namespace {
@@ -94,6 +94,13 @@ result<> build(std::string_view text, builder target) {
 
 result<> decode(std::string_view text, google::protobuf::Message& into, unknown_keys unknown) {
   return build(text, builder([&into] { return &into; }, false, unknown));
+}
+
+result<> decode_request(std::string_view text, google::protobuf::Message& into,
+                        unknown_keys unknown) {
+  builder target([&into] { return &into; }, false, unknown);
+  target.bound({.objects = 200'000, .elements = 1'000'000});
+  return build(text, std::move(target));
 }
 
 result<> decode_list(std::string_view text, const std::function<google::protobuf::Message*()>& add,
