@@ -25,7 +25,7 @@ test("the tour", async ({ page }) => {
     await page.waitForTimeout(tour.linger * 1000);
     console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
     if (tour.poster) {
-      await page.setViewportSize({ width: 1440, height: 1030 });
+      await page.setViewportSize({ width: 1440, height: 990 });
       await page.screenshot({ path: `${tour.folder}/${name}.png` });
       continue;
     }

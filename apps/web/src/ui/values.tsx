@@ -76,7 +76,9 @@ export function Id({ id, href, full }: { id: string; href?: string; full?: boole
 export function Command({ children }: { children: string }): JSX.Element {
   return (
     <span class="command">
-      <code>{children}</code>
+      <code>
+        {children.split(" ").map((word, place) => [place > 0 && " ", <span key={place}>{word}</span>])}
+      </code>
       <Copy text={children} label="Copy the command" />
     </span>
   );

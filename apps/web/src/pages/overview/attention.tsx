@@ -57,7 +57,7 @@ export function Attention({ overview }: { overview: Overview }): JSX.Element {
       <section class="card all-well good">
         <Icon name="good" />
         <h2>Nothing needs attention</h2>
-        <p class="muted">Nothing that you may see is blocked, failing, waiting or down.</p>
+        <p class="muted">No job or node in view is blocked, failing, waiting or down.</p>
       </section>
     );
   }

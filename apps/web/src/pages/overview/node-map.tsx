@@ -143,7 +143,7 @@ export function NodeMap({ map, nodeCount }: { map: NodePage; nodeCount: number }
   if (nodeCount === 0) {
     return (
       <Empty icon="node" title="No node has joined yet">
-        <p>Jobs run on nodes. Start one, with this server's address:</p>
+        <p>Jobs run on nodes. Start one, with a server's address:</p>
         <Command>troupe agent -client -data-dir=/var/lib/troupe -servers=SERVER:4647</Command>
       </Empty>
     );
