@@ -48,7 +48,8 @@ function Step({ reason, namespace, above }: StepProps): JSX.Element {
           <p class="reason-times">
             {reason.Since && (
               <span>
-                For <Time at={reason.Since} elapsed />
+                {reason.Wait && "For "}
+                <Time at={reason.Since} elapsed={reason.Wait !== ""} />
               </span>
             )}
             {reason.Ends && <span>Until {reason.Ends}</span>}
@@ -88,16 +89,20 @@ export function Chain({
   namespace,
   about = "",
 }: ChainProps): JSX.Element {
-  const saysMore = Reason.Causes !== null || Reason.Remedy !== "" || Reason.Ends !== "" || !about;
+  // On its own page, the summary has said all that there is of a first reason with no more than its text.
+  const isToldAlready = about !== "" && !Reason.Remedy && !Reason.Ends && !Reason.Deadline;
+  const reasons = isToldAlready ? (Reason.Causes ?? []) : [Reason];
   return (
     <section class={`why ${Waiting ? "warn" : "idle"}`} aria-label="Why">
       <header>
         <Icon name={Waiting ? "clock" : "info"} />
         <p>{Summary}</p>
       </header>
-      {saysMore && (
+      {reasons.length > 0 && (
         <ul class="chain">
-          <Step reason={Reason} namespace={namespace} above={about} />
+          {reasons.map((reason, place) => (
+            <Step key={place} reason={reason} namespace={namespace} above={about} />
+          ))}
         </ul>
       )}
     </section>

@@ -191,6 +191,11 @@ export function ActorsPage(): JSX.Element {
           {format.capitalize(view.Worst.Kind)} <b>{view.Worst.Name}</b> {view.Worst.Warnings?.[0]}
         </Notice>
       )}
+      {view && view.LeftOut > 0 && (
+        <Notice>
+          The tree leaves out {format.plural(view.LeftOut, "match", "matches")}. The table has all.
+        </Notice>
+      )}
       <Toolbar>
         <SearchField placeholder="Search actors" />
         <Filter param="kind" label="Kind" options={view?.Kinds ?? []} />
@@ -199,11 +204,6 @@ export function ActorsPage(): JSX.Element {
           Only those that wait
         </Button>
       </Toolbar>
-      {view && view.LeftOut > 0 && (
-        <Notice>
-          The tree leaves out {format.plural(view.LeftOut, "match", "matches")}. The table has all.
-        </Notice>
-      )}
       <PagedTable
         list={list}
         what="the actors"
