@@ -133,7 +133,7 @@ def fill(lab: Lab) -> None:
 def crowd(lab: Lab, nodes: int = 1000, jobs: int = 100, count: int = 1000) -> None:
     """Adds simulated nodes, and jobs named load-N of `count` allocations each."""
     simulate(lab, [f"north-{number:04}" for number in range(nodes)])
-    small = group(task(cpu=100, memory=128), block("ephemeral_disk", size=100), update(max_parallel=0), count=count)
+    small = group(task(cpu=100, memory=128), block("ephemeral_disk", size=150), update(max_parallel=0), count=count)
     for number in range(jobs):
         lab.run(job(f"load-{number}", small, datacenters=["north"]))
     for number in range(jobs):
