@@ -45,6 +45,10 @@ class session {
   bool all_receipted() const { return reports_.empty(); }
   // When the next welcome was due. The servers have been out of reach since then, if that is past.
   std::optional<instant> contact_until() const { return contact_until_; }
+  // The wall clock has been set by this much, which was no silence.
+  void follow_clock(duration step) {
+    if (contact_until_) *contact_until_ += step;
+  }
 
  private:
   struct stream {

@@ -1,5 +1,6 @@
 #include "actors/leader/tree.hpp"
 #include "actors/node/logic.hpp"
+#include "actors/runtime/clock_watch.hpp"
 #include "actors/runtime/supervise.hpp"
 #include "actors/runtime/words.hpp"
 
@@ -14,7 +15,7 @@ class shell final : public runtime::shell<message> {
     const auto& config = tree_->config;
     // Clients need time to find a new leader.
     const auto patience = std::max(config.min_heartbeat_ttl + config.heartbeat_grace,
-                                   tree_->elected_at + config.failover_heartbeat_ttl - self.now());
+                                   tree_->elected_at + config.failover_heartbeat_ttl - now());
     node_.id = self.key();
     const auto own = tree_->nodes->find(node_.id);
     const bool restarted = own && own->restarts > 0;
@@ -23,18 +24,18 @@ class shell final : public runtime::shell<message> {
       const auto stored = tree_->records.read();
       loaded_index_ = stored.index();
       decided = load(node_, stored.find_by_id<pb::Node>(node_.id), stored.allocations_on(node_.id),
-                     patience, restarted, config, self.now());
+                     patience, restarted, config, now());
     }
     perform(self, std::move(decided));
   }
 
   void receive(runtime::context& self, message& event) override {
     if (leader::already_loaded(event, loaded_index_)) event = runtime::news{};
-    perform(self, decide(node_, event, tree_->config, self.now()));
+    perform(self, decide(node_, event, tree_->config, now()));
   }
 
   void timer_fired(runtime::context& self) override {
-    perform(self, check_deadlines(node_, tree_->config, self.now()));
+    perform(self, check_deadlines(node_, tree_->config, now()));
   }
 
   runtime::standing glance() const override {
@@ -53,6 +54,12 @@ class shell final : public runtime::shell<message> {
   }
 
  private:
+  instant now() {
+    const auto seen = clock_.read(tree_->actors);
+    node_.silent_at += seen.step;
+    return seen.now;
+  }
+
   void perform(runtime::context& self, step decided) {
     tree_->commit(self, decided);
     for (auto& [id, word] : decided.notices) tree_->allocations->send(id, std::move(word));
@@ -61,6 +68,7 @@ class shell final : public runtime::shell<message> {
 
   leader::tree_ptr tree_;
   node node_;
+  runtime::clock_watch clock_;
   std::uint64_t loaded_index_ = 0;
 };
 

@@ -111,6 +111,10 @@ instant system::rough_now() const {
   return instant(std::chrono::seconds(time.tv_sec) + duration(time.tv_nsec));
 }
 
+duration system::monotonic_now() const {
+  return engine_->simulated ? now().time_since_epoch() : timers::monotonic_now();
+}
+
 tracer& system::traces() const { return engine_->traces; }
 
 entropy& system::random() const {
@@ -120,7 +124,7 @@ entropy& system::random() const {
 caf::actor_system& system::actors() { return engine_->actors; }
 
 timer_id system::after(duration delay, std::function<void()> then) {
-  const auto start = engine_->simulated ? now().time_since_epoch() : timers::monotonic_now();
+  const auto start = monotonic_now();
   const auto bounded = std::clamp(delay, duration::zero(), duration::max() - start);
   return engine_->pending.add(start + bounded, std::move(then));
 }

@@ -35,6 +35,8 @@ class system {
   instant now() const;
   // Several times cheaper, and up to a few milliseconds behind.
   instant rough_now() const;
+  // Since some fixed moment, whatever is done to the wall clock.
+  duration monotonic_now() const;
   entropy& random() const;
   tracer& traces() const;
   caf::actor_system& actors();

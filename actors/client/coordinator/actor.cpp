@@ -4,6 +4,7 @@
 #include "actors/client/coordinator/assignments.hpp"
 #include "actors/client/coordinator/collector.hpp"
 #include "actors/client/node.hpp"
+#include "actors/runtime/clock_watch.hpp"
 #include "actors/runtime/supervise.hpp"
 #include "state/base/overloaded.hpp"
 
@@ -27,7 +28,7 @@ class shell final : public runtime::shell<message> {
       : home_(std::move(home)), held_(load(*home_->book)), collector_(*home_, held_) {}
 
   void start(runtime::context& self) override {
-    started_at_ = self.now();
+    started_at_ = read_clock();
     home_->talk.describe(home_->node.load());
     for (const auto& id : home_->book->ids()) {
       refresh(id);
@@ -39,9 +40,9 @@ class shell final : public runtime::shell<message> {
 
   void receive(runtime::context& self, message& received) override {
     // A command must see the news that came before it.
-    take_news(self);
+    take_news();
     std::visit(overloaded{[](const look&) {}, [&](const apply_meta& command) { apply(command); },
-                          [&](const leave& command) { begin_leaving(command, self.now()); },
+                          [&](const leave& command) { begin_leaving(command, read_clock()); },
                           [&](const auto& garbage) { collector_.hear(garbage); }},
                received);
     settle(self);
@@ -55,7 +56,14 @@ class shell final : public runtime::shell<message> {
   }
 
  private:
-  void take_news(runtime::context& self) {
+  instant read_clock() {
+    const auto seen = clock_.read(home_->system);
+    started_at_ += seen.step;
+    home_->talk.follow_clock(seen.step);
+    return seen.now;
+  }
+
+  void take_news() {
     auto& talk = home_->talk;
     for (int taken = 0; const auto* first = home_->inbox.first(); ++taken) {
       if (taken == max_news_at_once) {
@@ -64,7 +72,7 @@ class shell final : public runtime::shell<message> {
       }
       std::visit(overloaded{[&](const connected& opened) { talk.open(opened.send); },
                             [&](const disconnected&) { talk.close(); },
-                            [&](const pb::ServerMessage& heard) { hear(heard, self.now()); },
+                            [&](const pb::ServerMessage& heard) { hear(heard, read_clock()); },
                             [&](const entry_changed& changed) { refresh(changed.id); },
                             [&](const node_revised& revised) { revise_node(revised.change); }},
                  *first);
@@ -182,8 +190,8 @@ class shell final : public runtime::shell<message> {
   }
 
   void settle(runtime::context& self) {
-    take_news(self);
-    const auto now = self.now();
+    take_news();
+    const auto now = read_clock();
     auto& talk = home_->talk;
     const auto silent_since = talk.contact_until().value_or(started_at_);
 
@@ -209,6 +217,7 @@ class shell final : public runtime::shell<message> {
   std::shared_ptr<premises> home_;
   holdings held_;
   collector collector_;
+  runtime::clock_watch clock_;
   instant started_at_;
   std::optional<departure> leaving_;
   std::vector<runtime::reply<void>> leavers_;
