@@ -24,6 +24,7 @@ interface Outline {
 }
 
 export interface Deployment extends Outline {
+  JobCreateIndex: number;
   TaskGroups: Record<string, DeploymentGroup> | null;
 }
 

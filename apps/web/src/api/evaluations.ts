@@ -1,6 +1,6 @@
 import type { PlacementFailure } from "./jobs";
 
-export const evaluationStatuses = ["pending", "blocked", "complete", "failed", "canceled"] as const;
+export const evaluationStatuses = ["complete", "pending", "blocked", "failed", "canceled"] as const;
 
 interface Outline {
   ID: string;

@@ -44,6 +44,7 @@ export interface JobVersion {
   Stable: boolean;
   Stop: boolean;
   SubmitTime: number;
+  CreateIndex: number;
   JobModifyIndex: number;
 }
 
@@ -76,7 +77,7 @@ export interface JobSummary {
   Summary: Record<string, AllocationCounts> | null;
 }
 
-export const jobStates = ["blocked", "pending", "running", "complete", "failed", "stopped"] as const;
+export const jobStates = ["running", "pending", "blocked", "complete", "failed", "stopped"] as const;
 
 /** A row of /v1/browse/jobs. */
 export interface JobRow {

@@ -1,9 +1,11 @@
 // Form fields, and the controls that narrow a list, which keep their values in the URL.
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useParam } from "../shell/location";
+import { setParams, useParam } from "../shell/location";
+import { Button } from "./actions";
 import { capitalize, count } from "./format";
 import { Icon } from "./icons";
+import { Empty } from "./notice";
 import { toneOf } from "./status";
 
 export type Option = string | { value: string; label: string };
@@ -164,5 +166,17 @@ export function StatusFilter({ statuses, counts, param = "status" }: StatusFilte
           </button>
         ))}
     </div>
+  );
+}
+
+/** In place of a list that `params` have narrowed to nothing. */
+export function NoMatch({ what, params }: { what: string; params: string[] }): JSX.Element {
+  const clear = (): void => setParams(Object.fromEntries(params.map((name) => [name, ""])));
+  return (
+    <Empty
+      icon="search"
+      title={`No ${what} matches`}
+      action={<Button onClick={clear}>Clear the filters</Button>}
+    />
   );
 }

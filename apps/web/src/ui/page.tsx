@@ -1,6 +1,6 @@
 // The parts that every page is built from.
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useId } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import { count } from "./format";
 
 export interface Crumb {
@@ -14,8 +14,14 @@ export interface Tab extends Crumb {
 }
 
 export function Tabs({ tabs }: { tabs: (Tab | false | null | undefined)[] }): JSX.Element {
+  const strip = useRef<HTMLElement>(null);
+  const current = tabs.findIndex((tab) => tab && tab.current);
+  // On a phone the strip is wider than the screen.
+  useLayoutEffect(() => {
+    strip.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [current]);
   return (
-    <nav class="tabs" aria-label="Sections">
+    <nav ref={strip} class="tabs" aria-label="Sections">
       {tabs.map((tab) =>
         tab ? (
           <a key={tab.label} href={tab.href} aria-current={tab.current ? "page" : undefined}>

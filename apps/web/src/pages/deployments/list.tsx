@@ -3,9 +3,8 @@ import { type DeploymentRow, deploymentStatuses } from "../../api/deployments";
 import { useBrowse } from "../../api/live";
 import { links } from "../../shell/links";
 import { useNamespace, useParam } from "../../shell/location";
-import { Badge, Empty, format, Id, Page, PagedTable, StatusFilter, Time, Toolbar } from "../../ui";
+import { Badge, Empty, format, Id, NoMatch, Page, PagedTable, StatusFilter, Time, Toolbar } from "../../ui";
 import { Progress } from "../jobs/counts";
-import { NoMatch } from "../jobs/list";
 import { partsOf, toneOfRollout } from "./progress";
 
 const pageOf = (row: DeploymentRow): string => links.deployment(row.ID);
@@ -19,7 +18,7 @@ export function DeploymentTable({ job, namespace }: { job?: string; namespace: s
   const [status] = useParam("status");
   const list = useBrowse<DeploymentRow>("deployments", { job, namespace, status });
   const empty = status ? (
-    <NoMatch what="deployments" params={["status"]} />
+    <NoMatch what="deployment" params={["status"]} />
   ) : (
     <Empty icon="deployment" title="No deployments">
       Each new version of a service makes one. Those that have ended are collected after a while.

@@ -21,8 +21,9 @@ function useFallback(deployment: Deployment): JobVersion | undefined {
   const { JobID, Namespace: namespace, JobVersion: version, Status } = deployment;
   const path = isActive(Status) || Status === "failed" ? route`/job/${JobID}/versions` : null;
   const versions = useLive<JobVersions>(path, { namespace, brief: true, per_page: 10 }).data?.Versions;
-  if (versions?.[0]?.Version !== version) return undefined;
-  return versions.find((each) => each.Stable && each.Version < version);
+  const current = versions?.[0];
+  if (current?.Version !== version || current.CreateIndex !== deployment.JobCreateIndex) return undefined;
+  return versions?.find((each) => each.Stable && each.Version < version);
 }
 
 function Promote({ deployment, names }: Props & { names: string[] }): JSX.Element {
@@ -111,7 +112,9 @@ function GroupProgress({
         <h3>{name}</h3>
         <p class="group-tasks">
           {format.count(Healthy)} of {goal} healthy
-          {isTrial && `, then ${format.count(Desired)} in all${group.AutoPromote ? " without asking" : ""}`}
+          {isTrial &&
+            isActive(deployment.Status) &&
+            `, then ${format.count(Desired)} in all${group.AutoPromote ? " without asking" : ""}`}
           {hasDeadline && format.instant(group.RequireProgressBy) && (
             <>
               {" "}

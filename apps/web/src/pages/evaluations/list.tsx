@@ -9,6 +9,7 @@ import {
   Filter,
   format,
   Id,
+  NoMatch,
   Nothing,
   Page,
   PagedTable,
@@ -17,7 +18,6 @@ import {
   Time,
   Toolbar,
 } from "../../ui";
-import { NoMatch } from "../jobs/list";
 import { triggers, triggerText } from "./words";
 
 const pageOf = (row: EvaluationRow): string => links.evaluation(row.ID);
@@ -40,7 +40,7 @@ export function EvaluationTable({ job, namespace }: { job?: string; namespace: s
   });
   const isNarrowed = Boolean(search || status || trigger);
   const empty = isNarrowed ? (
-    <NoMatch what="evaluations" params={["search", "status", "trigger"]} />
+    <NoMatch what="evaluation" params={["search", "status", "trigger"]} />
   ) : (
     <Empty icon="evaluation" title="No evaluations">
       One is made whenever a job or a node changes, and collected a while after it ends.

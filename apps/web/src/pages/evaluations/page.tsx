@@ -55,7 +55,7 @@ export function EvaluationPage({ id }: { id: string }): JSX.Element {
               namespace={evaluation.Namespace}
               always={evaluation.Status === "failed"}
             />
-            <PlacementFailures failures={evaluation.FailedTGAllocs} verb="found" />
+            <PlacementFailures failures={evaluation.FailedTGAllocs} />
             <Details evaluation={evaluation} />
             <AllocationTable
               title="Its allocations"

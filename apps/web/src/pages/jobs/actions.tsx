@@ -65,6 +65,23 @@ export function JobActions({ job, row }: JobProps): JSX.Element {
           Start
         </Button>
       )}
+      {row.State === "failed" && (
+        <Button
+          kind="primary"
+          icon="restart"
+          confirm={{
+            title: `Retry ${id}?`,
+            body: "Its failed allocations are placed again.",
+            action: "Retry",
+          }}
+          onClick={() =>
+            put(route`/job/${id}/evaluate`, { EvalOptions: { ForceReschedule: true } }, { namespace })
+          }
+          done={`Retrying ${id}`}
+        >
+          Retry
+        </Button>
+      )}
       <Button icon="edit" href={links.job(id, namespace, "edit")}>
         Edit
       </Button>

@@ -12,11 +12,12 @@ export const runsEverywhere = (type: string): boolean => type === "system" || ty
 export function JobState({ job }: { job: JobRow }): JSX.Element {
   const { State, Deployment: latest } = job;
   const current = State !== "stopped" && latest?.JobVersion === job.Version ? latest : undefined;
+  const isDeploying = current?.Status === "running" && !current.NeedsPromotion && State !== "blocked";
   return (
     <span class="job-state">
       <Badge status={State} />
-      {current?.Status === "running" && current.NeedsPromotion && <Badge tone="warn">canary</Badge>}
-      {current?.Status === "running" && !current.NeedsPromotion && <Badge tone="info">deploying</Badge>}
+      {current?.NeedsPromotion && <Badge tone="warn">needs promotion</Badge>}
+      {isDeploying && <Badge tone="info">deploying</Badge>}
       {current?.Status === "paused" && <Badge tone="warn">paused</Badge>}
       {current?.Status === "failed" && <Badge tone="bad">rollout failed</Badge>}
     </span>
@@ -71,11 +72,6 @@ export function JobProgress({ job }: { job: JobRow }): JSX.Element {
   // What a service has ended is its past, but for batch work it is progress.
   if (job.Type.endsWith("batch")) parts.unshift({ label: "complete", value: Complete });
   const wanted = job.Desired || Running + Starting + Queued + Unknown;
-  return (
-    <Progress
-      parts={parts}
-      total={wanted}
-      text={`${format.count(Running)} of ${format.count(wanted)} running`}
-    />
-  );
+  const share = Running < wanted ? ` of ${format.count(wanted)}` : "";
+  return <Progress parts={parts} total={wanted} text={`${format.count(Running)}${share} running`} />;
 }

@@ -27,11 +27,17 @@ function Stored({ job }: { job: Job }): JSX.Element {
   );
 }
 
-function Submitted({ job, source: { version, submission } }: { job: Job; source: Source }): JSX.Element {
+function Submitted({
+  job,
+  source: { version, isCurrent, submission },
+}: {
+  job: Job;
+  source: Source;
+}): JSX.Element {
   const flags = Object.entries(submission.VariableFlags ?? {});
   return (
     <>
-      {version !== job.Version && (
+      {!isCurrent && (
         <Notice tone="warn" title={`Version ${job.Version} came with no job file`}>
           This is the file of version {version}. The JSON shows the job as it is now.
         </Notice>
@@ -54,7 +60,7 @@ export function Definition({ job }: { job: Job }): JSX.Element {
     <Await live={found} what="this job's definition">
       {({ source }) => {
         if (!source) return <Stored job={job} />;
-        const view = chosen || (source.version === job.Version ? "file" : "json");
+        const view = chosen || (source.isCurrent ? "file" : "json");
         return (
           <>
             <div>

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useBrowse, useLive } from "../../api/live";
 import { type JobRow, jobStates } from "../../api/jobs";
 import { href, links } from "../../shell/links";
-import { setParams, useNamespace, useParam } from "../../shell/location";
+import { useNamespace, useParam } from "../../shell/location";
 import {
   Button,
   type Column,
@@ -11,6 +11,7 @@ import {
   Empty,
   Filter,
   format,
+  NoMatch,
   Page,
   PagedTable,
   SearchField,
@@ -31,17 +32,6 @@ const progress: Column<JobRow> = {
   width: "26%",
   cell: (job) => <JobProgress job={job} />,
 };
-
-export function NoMatch({ what, params }: { what: string; params: string[] }): JSX.Element {
-  const clear = (): void => setParams(Object.fromEntries(params.map((name) => [name, ""])));
-  return (
-    <Empty
-      icon="search"
-      title={`No ${what} match`}
-      action={<Button onClick={clear}>Clear the filters</Button>}
-    />
-  );
-}
 
 function JobName({ job }: { job: JobRow }): JSX.Element {
   return (
@@ -70,7 +60,7 @@ export function JobsPage(): JSX.Element {
     </Button>
   );
   const empty = isNarrowed ? (
-    <NoMatch what="jobs" params={["search", "status", "type", "pool"]} />
+    <NoMatch what="job" params={["search", "status", "type", "pool"]} />
   ) : (
     <Empty
       icon="job"
@@ -129,7 +119,7 @@ export function ChildJobs({ parent }: { parent: JobRow }): JSX.Element {
   const launched = Pending + Running + Dead;
   const isNarrowed = Boolean(search || status);
   const empty = isNarrowed ? (
-    <NoMatch what="children" params={["search", "status"]} />
+    <NoMatch what="child" params={["search", "status"]} />
   ) : (
     <Empty icon="job" title={launched > 0 ? "Its children have been collected" : "No children yet"}>
       {parent.Periodic ? "Each launch of its schedule makes one." : "Each dispatch makes one."}
@@ -160,7 +150,7 @@ export function ChildJobs({ parent }: { parent: JobRow }): JSX.Element {
         href={pageOf}
         empty={empty}
         columns={[
-          { title: "Child", cell: name },
+          { title: "Child", wrap: true, cell: name },
           state,
           { ...progress, wide: true },
           { title: "Launched", align: "right", cell: (child) => <Time at={child.SubmitTime} /> },

@@ -52,7 +52,7 @@ function Details({ job, row }: JobProps): JSX.Element {
           job.Name !== job.ID && ["Name", job.Name],
           ...(job.Periodic && row.Periodic ? scheduleFacts(job.Periodic) : []),
           ...(job.ParameterizedJob && row.Parameterized ? parameterFacts(job.ParameterizedJob) : []),
-          ["Type", job.Type],
+          job.Type === "sysbatch" && row.Children && ["Type", job.Type],
           ["Priority", job.Priority],
           ["Datacenters", job.Datacenters?.join(", ")],
           ["Node pool", job.NodePool],
@@ -92,6 +92,8 @@ function OwnLinks({ job }: { job: Job }): JSX.Element {
 export function Overview({ job, row }: JobProps): JSX.Element {
   return (
     <>
+      {/* First, so that its buttons stay in place while the reasons come and go. */}
+      {row.Deployment && <LatestRollout job={job} row={row} />}
       <Why kind="job" id={job.ID} namespace={job.Namespace} always={row.State === "failed"} />
       {row.Children ? (
         <>
@@ -100,7 +102,6 @@ export function Overview({ job, row }: JobProps): JSX.Element {
         </>
       ) : (
         <>
-          <LatestRollout job={job} row={row} />
           <Groups job={job} />
           <AllocationTable title="Allocations" size={10} job={job.ID} namespace={job.Namespace} />
           <Details job={job} row={row} />

@@ -2,6 +2,7 @@
 // JavaScript's numbers would round its large integers.
 import { ApiError, get, put, type Query, request, route } from "../../api/client";
 import type { JobVersion, JobVersions, Plan, Submission } from "../../api/jobs";
+import { changesOf, countChanges } from "./diff/changes";
 
 export interface ParsedJob {
   id: string;
@@ -13,6 +14,8 @@ export interface ParsedJob {
 
 export interface Source {
   version: number;
+  /** Whether it describes the job as it is now, but for being stopped. */
+  isCurrent: boolean;
   submission: Submission;
 }
 
@@ -53,33 +56,33 @@ export function run(job: ParsedJob, index: number, submission?: Submission): Pro
 export const jsonOf = (id: string, namespace: string): Promise<string> =>
   textOf("GET", route`/job/${id}`, { namespace, pretty: true });
 
-export async function sourceOf(job: JobVersion, version: number): Promise<Source | undefined> {
-  const query = { namespace: job.Namespace, version };
+async function submissionAt(job: JobVersion, version: number): Promise<Submission | undefined> {
   try {
-    return { version, submission: await get<Submission>(route`/job/${job.ID}/submission`, query) };
+    return await get(route`/job/${job.ID}/submission`, { namespace: job.Namespace, version });
   } catch (error) {
     if (error instanceof ApiError && error.status === 404) return undefined;
     throw error;
   }
 }
 
+async function wasOnlyStopped(job: JobVersion): Promise<boolean> {
+  if (!job.Stop) return false;
+  const query = { namespace: job.Namespace, diffs: true, brief: true, per_page: 1 };
+  const last = (await get<JobVersions>(route`/job/${job.ID}/versions`, query)).Diffs?.[0];
+  return last?.Fields?.[0]?.Name === "Stop" && countChanges(changesOf(last)) === 1;
+}
+
 const versionsSearched = 6;
 
 /** Scaling, reverting and stopping each make a version with no file, so the last file may be an older one's. */
 export async function latestSource(job: JobVersion): Promise<Source | undefined> {
-  for (let version = job.Version; version >= 0 && version > job.Version - versionsSearched; version--) {
-    const found = await sourceOf(job, version);
-    if (found) return found;
+  for (let age = 0; age <= job.Version && age < versionsSearched; age++) {
+    const version = job.Version - age;
+    const submission = await submissionAt(job, version);
+    if (submission)
+      return { version, submission, isCurrent: age === 0 || (age === 1 && (await wasOnlyStopped(job))) };
   }
   return undefined;
-}
-
-async function sourceBeforeStop(job: JobVersion): Promise<Submission | undefined> {
-  const query = { namespace: job.Namespace, diffs: true, brief: true, per_page: 1 };
-  const last = (await get<JobVersions>(route`/job/${job.ID}/versions`, query)).Diffs?.[0];
-  const wasOnlyStopped =
-    last?.Fields?.every((each) => each.Name === "Stop") && !last.Objects && !last.TaskGroups;
-  return wasOnlyStopped ? (await sourceOf(job, job.Version - 1))?.submission : undefined;
 }
 
 export async function startAgain(job: JobVersion): Promise<void> {
@@ -87,5 +90,7 @@ export async function startAgain(job: JobVersion): Promise<void> {
   // Only the job's own fields have the first line's indent.
   const indent = /\n */.exec(stopped)?.[0] ?? "";
   const json = stopped.replace(`${indent}"Stop": true`, `${indent}"Stop": false`);
-  await run({ id: job.ID, namespace: job.Namespace, json }, job.JobModifyIndex, await sourceBeforeStop(job));
+  const source = await latestSource(job);
+  const kept = source?.isCurrent && source.version < job.Version ? source.submission : undefined;
+  await run({ id: job.ID, namespace: job.Namespace, json }, job.JobModifyIndex, kept);
 }

@@ -44,6 +44,10 @@ function recall(key: string): Draft | undefined {
   return drafts.get(key) ?? (JSON.parse(sessionStorage.getItem(key) ?? "null") as Draft | null) ?? undefined;
 }
 
+const keyOf = (name: string): string => `troupe.draft ${name}`;
+
+export const hasDraft = (name: string): boolean => recall(keyOf(name)) !== undefined;
+
 function hold(key: string, draft: Draft | undefined): void {
   if (draft) drafts.set(key, draft);
   else drafts.delete(key);
@@ -62,7 +66,7 @@ function store(key: string, draft: Draft | undefined): void {
 
 /** Undefined until something is typed, and again once that is run or discarded. */
 export function useDraft(name: string): [Draft | undefined, (draft: Draft | undefined) => void] {
-  const key = `troupe.draft ${name}`;
+  const key = keyOf(name);
   const [draft, setDraft] = useState(() => recall(key));
   useLayoutEffect(() => hold(key, recall(key)), [key]);
   function change(next: Draft | undefined): void {

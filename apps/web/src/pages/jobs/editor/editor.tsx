@@ -81,6 +81,8 @@ export function Editor({
   const areas = { job: useRef<HTMLTextAreaElement>(null), variables: useRef<HTMLTextAreaElement>(null) };
   const panel = useRef<HTMLDivElement>(null);
   const draft = typed ?? start.draft;
+  const latest = useRef(draft);
+  latest.current = draft;
   const change = (changes: Partial<Draft>): void => setDraft({ ...draft, ...changes });
   const outcome = last?.draft === draft ? last : undefined;
   const planned = outcome?.planned;
@@ -90,7 +92,7 @@ export function Editor({
 
   useLayoutEffect(() => {
     // Whoever has typed on meanwhile keeps the focus.
-    if (panel.current?.dataset.current === "true") panel.current.focus();
+    if (last?.draft === latest.current) panel.current?.focus();
   }, [last]);
 
   async function planDraft(): Promise<void> {
@@ -108,7 +110,7 @@ export function Editor({
   async function runPlan(job: ParsedJob, plan: Plan): Promise<void> {
     try {
       const { Warnings } = await run(job, plan.JobModifyIndex, submissionOf(draft));
-      setDraft(undefined);
+      if (latest.current === draft) setDraft(undefined);
       toast(`Submitted ${job.id}`);
       if (Warnings && Warnings !== plan.Warnings) toast(Warnings, "warn");
       navigate(links.job(job.id, job.namespace, "", job.region ? { region: job.region } : {}));
@@ -202,9 +204,9 @@ export function Editor({
           )}
         </Section>
       </div>
-      <div class="editor-panel" ref={panel} tabIndex={-1} data-current={outcome !== undefined}>
+      <div class="editor-panel" ref={panel} tabIndex={-1}>
         <Section
-          title="Plan"
+          title="What it would do"
           actions={
             <>
               <Button
@@ -214,13 +216,16 @@ export function Editor({
                 busy={planning}
                 onClick={() => void planDraft()}
               >
-                {planned ? "Plan again" : "Plan"}
+                Plan
               </Button>
-              {planned && (
-                <Button kind="primary" icon="play" onClick={() => runPlan(planned.job, planned.plan)}>
-                  Run
-                </Button>
-              )}
+              <Button
+                kind={planned && "primary"}
+                icon="play"
+                disabled={!planned}
+                onClick={() => planned && runPlan(planned.job, planned.plan)}
+              >
+                Run
+              </Button>
             </>
           }
         >

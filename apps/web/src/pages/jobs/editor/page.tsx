@@ -1,6 +1,6 @@
 // Where the editor's first text comes from.
 import type { JSX } from "preact";
-import { currentRegion, route } from "../../../api/client";
+import { ApiError, currentRegion, route } from "../../../api/client";
 import type { JobVersion } from "../../../api/jobs";
 import { useOnce } from "../../../api/once";
 import { splitName } from "../../../shell/links";
@@ -8,7 +8,7 @@ import { useNamespace } from "../../../shell/location";
 import { Await, Page } from "../../../ui";
 import { crumbsTo } from "../page";
 import { jsonOf, latestSource } from "../submit";
-import { blank, draftOf } from "./draft";
+import { blank, draftOf, hasDraft } from "./draft";
 import { Editor, type Start } from "./editor";
 
 export function NewJobPage(): JSX.Element {
@@ -26,7 +26,7 @@ async function startOf(id: string, namespace: string): Promise<Start> {
   const job = JSON.parse(json) as JobVersion;
   const source = await latestSource(job);
   const file = source && draftOf(source.submission, job.JobModifyIndex);
-  if (file && source.version === job.Version) return { job, draft: file };
+  if (file && source.isCurrent) return { job, draft: file };
   // An older file is only offered: it would undo whatever has been scaled or reverted since.
   const draft = { ...blank, source: json, baseIndex: job.JobModifyIndex };
   return { job, draft, older: file && { version: source.version, draft: file } };
@@ -34,13 +34,18 @@ async function startOf(id: string, namespace: string): Promise<Start> {
 
 export function EditJobPage({ name }: { name: string }): JSX.Element {
   const { id, namespace } = splitName(name);
-  const start = useOnce("", () => startOf(id, namespace));
+  const draftName = route`${currentRegion()}/${namespace}/${id}`;
+  const start = useOnce("", () =>
+    startOf(id, namespace).catch((error: unknown): Start => {
+      // What was typed stays within reach after its job is purged.
+      if (error instanceof ApiError && error.status === 404 && hasDraft(draftName)) return { draft: blank };
+      throw error;
+    }),
+  );
   return (
     <Page title={`Edit ${id}`} crumbs={crumbsTo(namespace, id)}>
       <Await live={start} what="this job">
-        {(loaded) => (
-          <Editor name={route`${currentRegion()}/${namespace}/${id}`} namespace={namespace} start={loaded} />
-        )}
+        {(loaded) => <Editor name={draftName} namespace={namespace} start={loaded} />}
       </Await>
     </Page>
   );

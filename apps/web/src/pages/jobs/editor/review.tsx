@@ -39,12 +39,12 @@ export function ProblemList({ problems, isCurrent, onPick }: ProblemListProps): 
 }
 
 const effects: [keyof GroupUpdates, string, Tone][] = [
-  ["Place", "created", "good"],
+  ["Place", "to create", "good"],
   ["Canary", "canaries", "info"],
-  ["DestructiveUpdate", "replaced", "warn"],
-  ["InPlaceUpdate", "updated in place", "info"],
-  ["Migrate", "moved", "warn"],
-  ["Stop", "stopped", "bad"],
+  ["DestructiveUpdate", "to replace", "warn"],
+  ["InPlaceUpdate", "to update in place", "info"],
+  ["Migrate", "to move", "warn"],
+  ["Stop", "to stop", "bad"],
   ["Ignore", "left alone for now", "idle"],
 ];
 
@@ -94,6 +94,11 @@ export function PlanReview({ job, plan }: { job: ParsedJob; plan: Plan }): JSX.E
           {job.region && `, region ${job.region}`}
         </span>
       </p>
+      {changes.type === "None" && (
+        <p class="muted">
+          Running it only has the job evaluated again. No version is made, so this text is not kept.
+        </p>
+      )}
       {groups.length > 0 && (
         <Facts
           list
@@ -105,7 +110,7 @@ export function PlanReview({ job, plan }: { job: ParsedJob; plan: Plan }): JSX.E
           Its next launch would be <Time at={plan.NextPeriodicLaunch} />.
         </p>
       )}
-      <PlacementFailures failures={plan.FailedTGAllocs} verb="would find" />
+      <PlacementFailures failures={plan.FailedTGAllocs} isPlan />
       {evicted > 0 && (
         <Notice
           tone="warn"
@@ -114,7 +119,13 @@ export function PlanReview({ job, plan }: { job: ParsedJob; plan: Plan }): JSX.E
           <Preemptions victims={plan.Annotations.PreemptedAllocs} />
         </Notice>
       )}
-      {plan.Warnings && <Notice tone="warn">{plan.Warnings.replace("\n\n", "\n")}</Notice>}
+      {plan.Warnings.split("\n* ")
+        .slice(1)
+        .map((warning, place) => (
+          <Notice key={place} tone="warn">
+            {warning}
+          </Notice>
+        ))}
       {changes.type !== "None" && (
         <details open={changes.type === "Edited"}>
           <summary>
