@@ -1,15 +1,9 @@
 // Tokens, and losing the agent. ACLs are on.
 import { writeFileSync } from "node:fs";
-import type { Page } from "@playwright/test";
-import { expect, jobFile, test } from "./harness";
+import { expect, jobFile, signIn, test } from "./harness";
 
 const mayRead = 'namespace "default" {\n policy = "read"\n}';
 const blocked = (id: string) => jobFile(id, undefined, { job: 'datacenters = ["nowhere"]' });
-
-async function signIn(page: Page, secret: string): Promise<void> {
-  await page.getByLabel("Secret ID").fill(secret);
-  await page.getByRole("button", { name: "Sign in" }).click();
-}
 
 test("a shared link asks for a token, and shows what that may see until it is signed out", async ({
   page,

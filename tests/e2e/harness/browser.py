@@ -10,8 +10,8 @@ from harness.lab import Lab
 WEB = Path(__file__).resolve().parents[3] / "apps/web"
 
 
-def browse(lab: Lab, spec: str, **variables: str) -> None:
-    """Runs apps/web/tests/SPEC.spec.ts against `lab.api`.
+def browse(lab: Lab, *specs: str, **variables: str) -> None:
+    """Runs each apps/web/tests/SPEC.spec.ts, in order of name, against `lab.api`.
 
     TROUPE_WEB_GREP picks tests by name. TROUPE_WEB_DIST names a Vite build to use in place of the agent's own.
     """
@@ -26,6 +26,6 @@ def browse(lab: Lab, spec: str, **variables: str) -> None:
     if pages := os.environ.get("TROUPE_WEB_DIST"):
         settings["TROUPE_WEB_DIST"] = os.path.abspath(pages)
     chosen = ["--grep", os.environ.get("TROUPE_WEB_GREP", ".")]
-    command = [WEB / "node_modules/.bin/playwright", "test", f"tests/{spec}.spec.ts", *chosen]
+    command = [WEB / "node_modules/.bin/playwright", "test", *(f"tests/{spec}.spec.ts" for spec in specs), *chosen]
     done = subprocess.run(command, cwd=WEB, env=os.environ | settings | variables, check=False)
-    assert done.returncode == 0, f"{spec}.spec.ts failed; E2E_KEEP=1 keeps a picture of the page"
+    assert done.returncode == 0, "a browser test failed; E2E_KEEP=1 keeps a picture of the page"

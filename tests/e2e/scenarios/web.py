@@ -1,10 +1,35 @@
-"""The web UI, in Chromium. Each scenario starts a cluster for one file of apps/web/tests."""
+"""The web UI's pages for allocations, nodes, servers, services and variables, in Chromium."""
+
+import json
 
 from harness.browser import browse
+from harness.jobs import block
 from harness.lab import Lab, scenario
+from harness.showcase import simulate
 
 
 @scenario
-def harness(lab: Lab) -> None:
-    lab.up(0)
-    browse(lab, "harness")
+def allocations(lab: Lab) -> None:
+    lab.up(1)
+    simulate(lab, ["east-01"])
+    browse(lab, "allocations")
+
+
+@scenario
+def nodes_services_and_variables(lab: Lab) -> None:
+    lab.up(2, client=block("meta", rack="<i>r1</i>"))
+    simulate(lab, ["east-01"])
+    browse(lab, "nodes", "services", "variables")
+
+
+@scenario
+def rights(lab: Lab) -> None:
+    lab.up_with_acls(1)
+    browse(lab, "harness", "rights")
+
+
+@scenario
+def servers(lab: Lab) -> None:
+    lab.up(0, servers=3, top=block("autopilot", cleanup_dead_servers=False))
+    browse(lab, "servers", TROUPE_WEB_OTHER_SERVERS=json.dumps([each.process.pid for each in lab.servers[1:]]))
+    lab.api.stop()  # With no majority, nothing can be verified.

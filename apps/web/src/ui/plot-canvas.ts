@@ -50,14 +50,14 @@ export function makeCanvas(
 
   const options: uPlot.Options = {
     ...size(),
-    padding: [8, 4, 0, 0],
+    padding: [8, 24, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
     scales: {
       x: {
         range: ({ data: [seconds] }) => {
-          const last = seconds[seconds.length - 1] ?? Date.now() / 1000;
-          return [Math.min(seconds[0] ?? last, last - shortestSpan), last];
+          const first = seconds[0] ?? Date.now() / 1000;
+          return [first, Math.max(seconds[seconds.length - 1] ?? first, first + shortestSpan)];
         },
       },
       y: { range: (_, __, most) => [0, Math.max(most, limit, 1)] },
@@ -65,7 +65,8 @@ export function makeCanvas(
     axes: [
       {
         ...axis,
-        size: 24,
+        size: 26,
+        gap: 10,
         space: 110,
         grid: { show: false },
         values: (_, marks) => marks.map((mark) => clock.format(mark * 1000)),

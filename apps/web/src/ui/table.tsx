@@ -15,6 +15,8 @@ export interface Column<Row> {
   width?: string;
   /** Long text wraps, where by default it is cut short. */
   wrap?: boolean;
+  /** Takes the room that the other columns leave, and no more. */
+  fills?: boolean;
 }
 
 interface TableProps<Row> {
@@ -61,7 +63,9 @@ export function Table<Row>({ rows, columns, rowKey, href, label, empty }: TableP
     return <div class="table">{typeof empty === "string" ? <p class="table-note">{empty}</p> : empty}</div>;
   const shown = columns.filter((column) => !!column);
   const classes = shown.map((column) =>
-    [column.align, column.wide && "wide", column.wrap && "wrap"].filter(Boolean).join(" "),
+    [column.align, column.wide && "wide", column.wrap && "wrap", column.fills && "fills"]
+      .filter(Boolean)
+      .join(" "),
   );
   return (
     <div class="table">

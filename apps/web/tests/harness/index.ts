@@ -35,10 +35,9 @@ async function watchForFaults(context: BrowserContext, host: string): Promise<st
 
 /** Takes the pages from a Vite build, in place of those in the agent. */
 async function servePagesFrom(context: BrowserContext, folder: string, address: string): Promise<void> {
-  const own = await fetch(`${address}/ui/`);
-  const policy =
-    (own.ok ? own.headers.get("Content-Security-Policy") : null) ??
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; connect-src 'self'";
+  const policy = (await fetch(`${address}/ui/`)).headers.get("Content-Security-Policy") ?? "";
+  // To Chromium, a page that the test hands it comes from outside this machine.
+  await context.grantPermissions(["local-network-access"]);
   await context.route(`${address}/ui/**`, (route) => {
     const file = folder + new URL(route.request().url()).pathname.slice("/ui".length);
     const path = /\.\w+$/.test(file) && existsSync(file) ? file : `${folder}/index.html`;
@@ -80,4 +79,17 @@ export async function meter(page: Page): Promise<() => number> {
   });
   await session.send("Network.enable");
   return () => bytes;
+}
+
+/** Signs in with the form that a page shows in place of what needs a token. */
+export async function signIn(page: Page, secret: string): Promise<void> {
+  await page.getByLabel("Secret ID").fill(secret);
+  await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+/** Presses a button of the page, and then one of the dialog that it opens. */
+export async function confirm(page: Page, button: string, action: string): Promise<void> {
+  await page.getByRole("button", { name: button, exact: true }).click();
+  await page.getByRole("dialog").getByRole("button", { name: action }).click();
+  await expect(page.getByRole("dialog")).toBeHidden();
 }

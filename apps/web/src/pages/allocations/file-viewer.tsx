@@ -1,8 +1,8 @@
 // Shows a file of any size a page at a time, as text or else as hexadecimal. Never as markup.
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
 import type { FileInfo } from "../../api/allocations";
-import { ApiError, request, route } from "../../api/client";
+import { request, route } from "../../api/client";
+import { useOnce } from "../../api/once";
 import { useParam } from "../../shell/location";
 import { Await, Button, Empty, format, Time } from "../../ui";
 
@@ -48,22 +48,11 @@ export function FileViewer({ id, path, file }: { id: string; path: string; file:
   const offset = (number - 1) * pageBytes;
   // Only the last page changes as a file grows.
   const revision = number === pages ? `${file.Size} ${file.ModTime}` : "";
-  const [read, setRead] = useState<{ data?: FilePage; error?: ApiError }>({});
-
-  useEffect(() => {
-    const ending = new AbortController();
+  const read = useOnce(`${offset} ${revision}`, async () => {
     const query = { path, offset, limit: pageBytes + overhang };
-    request("GET", route`/client/fs/readat/${id}`, { query, signal: ending.signal })
-      .then((reply) => reply.arrayBuffer())
-      .then((buffer) => setRead({ data: pageOf(new Uint8Array(buffer), offset) }))
-      .catch((error: unknown) => {
-        if (ending.signal.aborted) return;
-        setRead({
-          error: error instanceof ApiError ? error : new ApiError(0, "The connection to the node was lost."),
-        });
-      });
-    return () => ending.abort();
-  }, [id, path, offset, revision]);
+    const reply = await request("GET", route`/client/fs/readat/${id}`, { query });
+    return pageOf(new Uint8Array(await reply.arrayBuffer()), offset);
+  });
 
   const turn = (to: number) => () => turnTo(String(to));
   return (
@@ -90,7 +79,7 @@ export function FileViewer({ id, path, file }: { id: string; path: string; file:
               {pages > 1 && (
                 <nav class="row" aria-label="Pages">
                   Page {format.count(number)} of {format.count(pages)}
-                  <Button small icon="up" label="First page" disabled={number === 1} onClick={turn(1)} />
+                  <Button small icon="first" label="First page" disabled={number === 1} onClick={turn(1)} />
                   <Button
                     small
                     icon="left"
@@ -107,7 +96,7 @@ export function FileViewer({ id, path, file }: { id: string; path: string; file:
                   />
                   <Button
                     small
-                    icon="down"
+                    icon="last"
                     label="Last page"
                     disabled={number === pages}
                     onClick={turn(pages)}

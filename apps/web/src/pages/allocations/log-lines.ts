@@ -1,7 +1,7 @@
 // A log's bytes as a bounded number of lines.
 
 export interface Line {
-  /** Never used twice. */
+  /** A line that is unfinished keeps it as it grows. */
   id: number;
   text: string;
 }
@@ -12,7 +12,6 @@ const longestLine = 16_384;
 
 let lastId = 0;
 
-/** Keeps the newest lines. */
 export class LogLines {
   readonly #decoder = new TextDecoder();
   #lines: Line[] = [];
@@ -21,21 +20,24 @@ export class LogLines {
   /** Whether lines had to make room. */
   isFull = false;
 
+  constructor(readonly keeps: "start" | "end") {}
+
   add(bytes: Uint8Array): void {
     // A lone carriage return breaks the line, where in a terminal it could hide text.
     const texts = (this.#unfinished + this.#decoder.decode(bytes, { stream: true })).split(/\r?\n|\r(?!$)/);
     this.#unfinished = texts.pop() ?? "";
-    for (const text of texts.slice(-mostLines - 1)) this.#push(this.#breakUp(text));
+    for (const text of texts) this.#push(this.#breakUp(text));
     this.#unfinished = this.#breakUp(this.#unfinished);
 
     let surplus = 0;
-    for (const { text } of this.#lines) {
+    for (const { text } of this.keeps === "end" ? this.#lines : this.#lines.toReversed()) {
       if (this.#lines.length - surplus <= mostLines && this.#length <= mostBytes) break;
       this.#length -= text.length;
       surplus++;
     }
-    this.#lines.splice(0, surplus);
+    this.#lines.splice(this.keeps === "end" ? 0 : -surplus, surplus);
     this.isFull ||= surplus > 0;
+    if (this.isFull && this.keeps === "start") this.#unfinished = "";
   }
 
   get lines(): Line[] {

@@ -19,11 +19,12 @@ export interface Part {
 export interface Excerpt {
   part: Part;
   lines: Line[];
-  /** What the log has besides: more that can be shown, more that is only for a download, or nothing. */
-  rest: "showable" | "too much" | "none";
-  /** The task writes too fast to follow. */
+  /** Whether the log has more than these lines. */
+  isCut: boolean;
+  /** The part that would show more, unless these lines are all that fits. */
+  larger?: Part;
+  /** The task has just written too fast to follow. */
   isSkipping: boolean;
-  isComplete: boolean;
 }
 
 const drawingPause = 100;
@@ -50,38 +51,39 @@ async function readOnce(
     offset: origin === "end" && bytes,
   };
   const reader = (await request("GET", logPath(source), { query, signal })).body?.getReader();
-  const log = new LogLines();
+  const log = new LogLines(origin);
   let received = 0;
   let second = { began: performance.now(), received: bytes };
   let timer: ReturnType<typeof setTimeout> | undefined;
 
-  function draw(isComplete = false): void {
+  function draw(): void {
     timer = undefined;
     const { lines, isFull } = log;
-    const isCut = received >= bytes;
+    const isCut = isFull || received >= bytes;
     // Reading most likely began in the middle of a line.
     if (isCut && origin === "end" && lines.length > 1) lines.shift();
-    const canGrow = origin === "end" && !isFull && bytes < mostBytes;
-    if (!signal.aborted)
-      show({ part, lines, isComplete, rest: !isCut && !isFull ? "none" : canGrow ? "showable" : "too much" });
+    const canGrow = isCut && !isFull && origin === "end" && received < mostBytes;
+    const larger = canGrow ? { origin, bytes: Math.min(4 * received, mostBytes) } : undefined;
+    if (!signal.aborted) show({ part, lines, isCut, larger });
   }
 
   try {
-    timer = setTimeout(draw, drawingPause);
+    if (follow) timer = setTimeout(draw, drawingPause);
     for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
       const wanted = origin === "start" ? piece.value.subarray(0, bytes - received) : piece.value;
       log.add(wanted);
       received += wanted.length;
-      if (origin === "start" && received >= bytes) break;
+      if (origin === "start" && (received >= bytes || log.isFull)) break;
       if (performance.now() - second.began > 1000) second = { began: performance.now(), received };
       if (follow && received - second.received > mostBytesASecond) {
+        clearTimeout(timer);
         draw();
         return true;
       }
       if (follow) timer ??= setTimeout(draw, drawingPause);
     }
     clearTimeout(timer);
-    draw(true);
+    draw();
     return false;
   } finally {
     clearTimeout(timer);

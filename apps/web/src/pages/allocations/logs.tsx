@@ -6,7 +6,7 @@ import { download } from "../../api/download";
 import { usePageVisible } from "../../api/live";
 import { useParam } from "../../shell/location";
 import { Button, Failure, format, Loading, Picker, SearchField, Section, Segmented, Toolbar } from "../../ui";
-import { type Line, mostBytes, runsOf } from "./log-lines";
+import { type Line, runsOf } from "./log-lines";
 import { type Excerpt, logPath, type LogSource, type Part, readLog } from "./log-reader";
 
 const tail: Part = { origin: "end", bytes: 64 * 1024, follow: true };
@@ -54,9 +54,9 @@ function useLog({
 }
 
 function standing({ excerpt, error }: Reading, isFollowing: boolean, isOver: boolean): string {
-  if (error) return `${format.capitalize(error.message)} Trying again…`;
+  if (error) return `Trying again: ${error.message}`;
   if (isFollowing)
-    return excerpt?.isSkipping ? "The task writes too fast to show it all: lines are skipped" : "Following";
+    return excerpt?.isSkipping ? "Following. The task wrote too fast: lines were skipped" : "Following";
   if (excerpt?.part.origin === "start") return "The start of the log";
   return isOver ? "The task has finished" : "Paused";
 }
@@ -80,16 +80,21 @@ function LogView({
   useLayoutEffect(() => {
     if (!pane.current || !excerpt) return;
     const bottom = pane.current.scrollHeight - pane.current.clientHeight;
-    const { origin, follow } = excerpt.part;
-    pane.current.scrollTop = origin === "start" ? 0 : bottom - (follow ? 0 : scrolled.current.fromBottom);
+    pane.current.scrollTop = excerpt.part.origin === "start" ? 0 : bottom - scrolled.current.fromBottom;
     scrolled.current.top = pane.current.scrollTop;
   }, [excerpt, search, wraps]);
 
   function onScroll({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void {
     const fromBottom = scrollHeight - clientHeight - scrollTop;
     // Somebody who scrolls up wants to read.
-    if (isFollowing && scrollTop < scrolled.current.top && fromBottom > 8) want(undefined);
-    scrolled.current = { top: scrollTop, fromBottom };
+    const wentUp = scrollTop < scrolled.current.top && fromBottom > 8;
+    if (isFollowing && wentUp) want(undefined);
+    scrolled.current = { top: scrollTop, fromBottom: isFollowing && !wentUp ? 0 : fromBottom };
+  }
+
+  function follow(): void {
+    scrolled.current.fromBottom = 0;
+    want(tail);
   }
 
   const save = (): Promise<void> =>
@@ -98,11 +103,9 @@ function LogView({
       type: source.stream,
       plain: true,
     });
-  const showEarlier = (than: Part): void =>
-    want({ origin: "end", bytes: Math.min(4 * than.bytes, mostBytes) });
   const needle = search.toLowerCase();
   const lines = excerpt?.lines.filter((line) => line.text.toLowerCase().includes(needle)) ?? [];
-  const rest = excerpt?.rest === "too much" && <p class="log-note">Download the log to see the rest.</p>;
+  const rest = excerpt?.isCut && !excerpt.larger && <p class="log-note">Download the log to see the rest.</p>;
 
   return (
     <Section flush>
@@ -113,11 +116,13 @@ function LogView({
           <Button pressed={wraps} onClick={() => setWraps(!wraps)}>
             Wrap
           </Button>
-          <Button icon="up" label="Show the start of the log" onClick={() => want(head)} />
+          <Button title="Show the start of the log" onClick={() => want(head)}>
+            Start
+          </Button>
           <Button icon="download" label="Download the log" onClick={save} />
           <Button
             icon={isFollowing ? "pause" : isOver ? "down" : "play"}
-            onClick={() => want(isFollowing ? undefined : tail)}
+            onClick={() => (isFollowing ? want(undefined) : follow())}
           >
             {isFollowing ? "Pause" : isOver ? "End" : "Follow"}
           </Button>
@@ -135,9 +140,9 @@ function LogView({
             tabIndex={0}
             onScroll={(event) => onScroll(event.currentTarget)}
           >
-            {excerpt.rest === "showable" && (
+            {excerpt.larger && (
               <p class="log-note">
-                <Button small onClick={() => showEarlier(excerpt.part)}>
+                <Button small onClick={() => want(excerpt.larger)}>
                   Show earlier lines
                 </Button>
               </p>

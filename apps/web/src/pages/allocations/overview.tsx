@@ -27,8 +27,12 @@ function Summary({ allocation }: Props): JSX.Element {
     <Section>
       <Facts
         items={[
-          ["Job", <a href={links.job(JobID, Namespace)}>{JobID}</a>],
-          ["Version", allocation.JobVersion],
+          [
+            "Job",
+            <>
+              <a href={links.job(JobID, Namespace)}>{JobID}</a> <Badge>v{allocation.JobVersion}</Badge>
+            </>,
+          ],
           ["Namespace", Namespace],
           ["Node", <a href={links.node(allocation.NodeID)}>{allocation.NodeName}</a>],
           ["Created", <Time at={allocation.CreateTime} />],

@@ -116,13 +116,14 @@ export function AllocationTable({ title, size, empty, ...scope }: AllocationTabl
           {
             title: "Last event",
             wide: true,
+            fills: true,
             cell: (row) => (
               <span class="muted" title={row.LastEvent}>
                 {row.LastEvent}
               </span>
             ),
           },
-          { title: "Created", align: "right", cell: (row) => <Time at={row.CreateTime} /> },
+          { title: "Created", wide: true, align: "right", cell: (row) => <Time at={row.CreateTime} /> },
         ]}
         empty={
           isNarrowed ? (

@@ -26,7 +26,7 @@ interface Frame {
 }
 
 // A browser cannot slow a WebSocket's sender, so output past this backlog is dropped.
-const longestBacklog = 2 ** 21;
+const longestBacklog = 2 ** 19;
 const bytesPerMessage = 16 * 1024;
 
 /** Takes the place of xterm's <style> elements, which the policy forbids: see vite.config.ts. */
@@ -73,17 +73,31 @@ function openScreen(host: HTMLElement, signal: AbortSignal): Terminal {
   return terminal;
 }
 
+/** Feeds the screen as fast as it draws. What has waited longest is dropped, so the end is always seen. */
 function outputTo(terminal: Terminal): (base64: string) => void {
+  const waiting: string[] = [];
   let backlog = 0;
-  let isSkipping = false;
+  let isDrawing = false;
+  let hasSkipped = false;
+
+  function drawWaiting(): void {
+    isDrawing = waiting.length > 0;
+    if (!isDrawing) return;
+    if (hasSkipped) terminal.write("\r\n\x1b[0;2m[Output comes too fast: some is skipped]\x1b[0m\r\n");
+    terminal.write(bytesOf(waiting.splice(0).join("")), drawWaiting);
+    backlog = 0;
+    hasSkipped = false;
+  }
+
   return (base64) => {
-    const wasSkipping = isSkipping;
-    isSkipping = backlog > (wasSkipping ? 0 : longestBacklog);
-    if (isSkipping && !wasSkipping)
-      terminal.write("\r\n\x1b[0;2m[Output comes too fast: some is skipped]\x1b[0m\r\n");
-    if (isSkipping) return;
-    backlog += base64.length;
-    terminal.write(bytesOf(atob(base64)), () => (backlog -= base64.length));
+    const piece = atob(base64);
+    waiting.push(piece);
+    backlog += piece.length;
+    while (backlog > longestBacklog && waiting.length > 1) {
+      backlog -= waiting.shift()?.length ?? 0;
+      hasSkipped = true;
+    }
+    if (!isDrawing) drawWaiting();
   };
 }
 

@@ -169,7 +169,7 @@ export function NodeActions({ node }: { node: ClusterNode }): JSX.Element {
       {node.Status === "down" ? (
         <PurgeButton node={node} />
       ) : (
-        <Button kind="danger" icon="download" onClick={() => setOpen("drain")}>
+        <Button kind="danger" icon="leave" onClick={() => setOpen("drain")}>
           {node.DrainStrategy ? "Change drain" : "Drain"}
         </Button>
       )}

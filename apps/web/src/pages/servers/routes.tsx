@@ -48,9 +48,11 @@ function Quorum({ leader, health, servers }: Servers): JSX.Element {
     );
   }
   const all = health?.Servers ?? [];
+  // A member's name ends with its region.
+  const name = servers.find((server) => server.isLeader)?.Name.replace(/\.[^.]*$/, "");
   return (
     <div class="stats">
-      <Stat label="Leader" value={servers.find((server) => server.isLeader)?.Name ?? <Nothing />} />
+      <Stat label="Leader" value={name ?? <Nothing />} />
       {health && (
         <>
           <Stat
@@ -119,7 +121,7 @@ function ServerDetails({ server }: { server: Server }): JSX.Element {
             ["Version", Tags.build],
             health && ["Raft term", format.count(health.LastTerm)],
             health && ["Raft index", format.count(health.LastIndex)],
-            health && !server.isLeader && ["Last contact", health.LastContact],
+            health && !server.isLeader && ["Last contact", `${health.LastContact.replace(/\.\d+/, "")} ago`],
             health && [
               health.Healthy ? "Healthy for" : "Unhealthy for",
               <Time at={health.StableSince} elapsed />,
