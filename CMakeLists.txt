@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Troupe VERSION 0.4.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(TROUPE_SANITIZE "Build with ASan and UBSan, which needs Clang" OFF)
 option(TROUPE_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 
 include(cmake/toolchain.cmake)

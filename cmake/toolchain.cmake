@@ -8,6 +8,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffunction-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
+if(TROUPE_SANITIZE)
+  # Warnings are GCC's business. CAF binds references to null, and RapidJSON adds to null pointers.
+  add_compile_options(-w -gline-tables-only -fsanitize=address,undefined,float-cast-overflow
+                      -fno-sanitize=null,pointer-overflow -fpch-instantiate-templates)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_program(MOLD mold)
 if(MOLD)
   # Code that runs only at the start or on a failure stays together, so an agent maps a quarter less.
