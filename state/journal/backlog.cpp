@@ -1,5 +1,6 @@
 #include "state/journal/backlog.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "state/store/writes.hpp"
@@ -41,7 +42,11 @@ void backlog::when_applied(ticket awaited, std::function<void(bool applied)> the
   const bool known = awaited.term != 0 && awaited.term == applied_.term;
   const bool done = known && awaited.index <= applied_.index;
   if (known && !done && awaited.term == last_.term) {
-    waiters_.emplace(awaited.index, std::move(then));
+    auto place = waiters_.end();
+    if (!waiters_.empty() && waiters_.back().index > awaited.index) {
+      place = std::ranges::upper_bound(waiters_, awaited.index, {}, &waiter::index);
+    }
+    waiters_.insert(place, {awaited.index, std::move(then)});
     return;
   }
   lock.unlock();
@@ -113,8 +118,9 @@ void backlog::stir() {
 
 void backlog::tell_waiters(std::unique_lock<std::mutex> lock, std::uint64_t through, bool outcome) {
   std::vector<std::function<void(bool)>> due;
-  while (!waiters_.empty() && waiters_.begin()->first <= through) {
-    due.push_back(std::move(waiters_.extract(waiters_.begin()).mapped()));
+  while (!waiters_.empty() && waiters_.front().index <= through) {
+    due.push_back(std::move(waiters_.front().then));
+    waiters_.pop_front();
   }
   lock.unlock();
   for (const auto& then : due) then(outcome);

@@ -6,7 +6,6 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -50,6 +49,11 @@ class backlog {
     std::size_t bytes = 0;
   };
 
+  struct waiter {
+    std::uint64_t index = 0;
+    std::function<void(bool)> then;
+  };
+
   void tell_waiters(std::unique_lock<std::mutex> lock, std::uint64_t through, bool outcome);
 
   mutable std::mutex mutex_;
@@ -59,7 +63,7 @@ class backlog {
   ticket last_;
   ticket applied_;
   std::deque<queued> queue_;
-  std::multimap<std::uint64_t, std::function<void(bool)>> waiters_;
+  std::deque<waiter> waiters_;  // By index. They come nearly in that order.
   std::atomic<std::size_t> unapplied_bytes_ = 0;
 };
 
