@@ -6,23 +6,14 @@ A page is NAME=PATH, such as logs=/ui/allocations/{alloc:shop}/logs. In a path, 
 """
 
 import argparse
-import json
 import os
-import re
 
 from harness import showcase
-from harness.browser import browse
+from harness.browser import tour
 from harness.isolation import isolate
 from harness.lab import Lab
 
 VIEWS = "wide-light,wide-dark,narrow-light,narrow-dark"
-
-
-def identify(lab: Lab, kind: str, name: str) -> str:
-    if kind == "node":
-        return str(next(n["ID"] for n in lab.get("/v1/nodes") if n["Name"] == name))
-    part = {"alloc": "allocations", "eval": "evaluations", "deployment": "deployments"}[kind]
-    return str(max(lab.job(name, f"/{part}"), key=lambda record: record["CreateIndex"])["ID"])
 
 
 def main() -> None:
@@ -51,13 +42,9 @@ def main() -> None:
             showcase.fill(lab)
         if options.cluster == "large":
             showcase.crowd(lab)
-        pages = {
-            name: re.sub(r"{(\w+):([^}]+)}", lambda found: identify(lab, *found.groups()), path)
-            for name, path in (page.split("=", 1) for page in options.pages)
-        }
+        pages = dict(page.split("=", 1) for page in options.pages)
         views = [view for view in VIEWS.split(",") if view in options.views.split(",")]
-        tour = {"pages": pages, "views": views, "folder": os.path.abspath(options.folder), "linger": options.linger}
-        browse(lab, "tour", TROUPE_WEB_TOUR=json.dumps(tour | {"poster": options.poster}))
+        tour(lab, pages, views, os.path.abspath(options.folder), options.linger, options.poster)
 
 
 if __name__ == "__main__":

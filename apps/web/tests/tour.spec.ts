@@ -1,4 +1,4 @@
-// Visits the pages that tests/e2e/tour.py names, and takes their pictures.
+// Visits the pages that tour() in tests/e2e/harness/browser.py names. Each must load, and fit its window.
 import { expect, meter, shown, test } from "./harness";
 import { setting } from "./harness/settings";
 
@@ -24,6 +24,7 @@ test("the tour", async ({ page }) => {
     const took = performance.now() - began;
     await page.waitForTimeout(tour.linger * 1000);
     console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
+    if (!tour.folder) expect.soft(await page.getByText(/^Could not /).allTextContents(), name).toEqual([]);
     if (tour.poster) {
       await page.setViewportSize({ width: 1440, height: 990 });
       await page.screenshot({ path: `${tour.folder}/${name}.png` });
@@ -32,13 +33,14 @@ test("the tour", async ({ page }) => {
     for (const view of tour.views) {
       await page.setViewportSize(view.startsWith("wide") ? wide : narrow);
       await page.emulateMedia({ colorScheme: view.endsWith("dark") ? "dark" : "light" });
-      await page.screenshot({
-        path: `${tour.folder}/${name}.${view}.png`,
-        fullPage: true,
-        animations: "disabled",
-      });
-      const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-      expect.soft(overflow, `${name} scrolls sideways when ${view}`).toBeLessThanOrEqual(0);
+      const picture = `${tour.folder}/${name}.${view}.png`;
+      if (tour.folder) await page.screenshot({ path: picture, fullPage: true, animations: "disabled" });
+      const overflow = await page.evaluate(() =>
+        Math.max(
+          ...[...document.querySelectorAll("html, .table")].map((box) => box.scrollWidth - box.clientWidth),
+        ),
+      );
+      expect.soft(overflow, `${name} scrolls sideways when ${view}`).toBe(0);
     }
   }
 });

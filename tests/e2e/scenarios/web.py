@@ -1,11 +1,11 @@
-"""The web UI's pages for allocations, nodes, servers, services and variables, in Chromium."""
+"""The web UI's pages for allocations, nodes, servers, services and variables, and a visit to every page."""
 
 import json
 
-from harness.browser import browse
+from harness.browser import browse, tour
 from harness.jobs import block
 from harness.lab import Lab, scenario
-from harness.showcase import simulate
+from harness.showcase import HEARTBEATS, fill, simulate
 
 
 @scenario
@@ -33,3 +33,17 @@ def servers(lab: Lab) -> None:
     lab.up(0, servers=3, top=block("autopilot", cleanup_dead_servers=False))
     browse(lab, "servers", TROUPE_WEB_OTHER_SERVERS=json.dumps([each.process.pid for each in lab.servers[1:]]))
     lab.api.stop()  # With no majority, nothing can be verified.
+
+
+@scenario
+def every_page_loads_and_fits(lab: Lab) -> None:
+    lab.up(0, server=HEARTBEATS)
+    fill(lab)
+    paths = """
+        / /why?id=trainer /actors /jobs /jobs/api@default /jobs/api@default/versions /jobs/thumbnail@default
+        /deployments /deployments/{deployment:api} /evaluations /evaluations/{eval:trainer}
+        /allocations /allocations/{alloc:shop} /allocations/{alloc:import} /allocations/{alloc:shop}/logs
+        /clients /clients/{node:client1} /clients/{node:west-09} /clients/{node:client1}/details
+        /servers /services /services/shop@default /variables /variables/var/nomad/jobs/api@default
+    """
+    tour(lab, {path: f"/ui{path}" for path in paths.split()}, ["wide-light", "narrow-dark"])

@@ -3,12 +3,13 @@ import type { ComponentChildren, JSX } from "preact";
 import type { AllocationRow } from "../../api/allocations";
 import { useBrowse } from "../../api/live";
 import { href, links } from "../../shell/links";
-import { setParams, useParam } from "../../shell/location";
+import { useParam } from "../../shell/location";
 import {
   Button,
   Empty,
   format,
   Id,
+  NoMatch,
   PagedTable,
   SearchField,
   Section,
@@ -127,13 +128,7 @@ export function AllocationTable({ title, size, empty, ...scope }: AllocationTabl
         ]}
         empty={
           isNarrowed ? (
-            <Empty
-              icon="search"
-              title="No allocation matches"
-              action={
-                <Button onClick={() => setParams({ search: "", status: "" })}>Clear the filters</Button>
-              }
-            />
+            <NoMatch what="allocation" params={["search", "status"]} />
           ) : (
             <None isAll={!isOfOneJob && !scope.node}>{empty}</None>
           )

@@ -3,16 +3,16 @@ import { useBrowse } from "../../api/live";
 import type { NodeRow } from "../../api/nodes";
 import type { Share } from "../../api/overview";
 import { links } from "../../shell/links";
-import { setParams, useParam } from "../../shell/location";
+import { useParam } from "../../shell/location";
 import {
   Badge,
-  Button,
   type Column,
   Command,
   Empty,
   Filter,
   format,
   Meter,
+  NoMatch,
   Nothing,
   Page,
   PagedTable,
@@ -68,7 +68,6 @@ export function NodesPage(): JSX.Element {
   const [sort, setSort] = useParam("sort", "name");
   const list = useBrowse<NodeRow, Choices>("nodes", { ...filters, sort, namespace: "*" });
   const isNarrowed = Object.values(filters).some(Boolean);
-  const clear = (): void => setParams(Object.fromEntries(Object.keys(filters).map((name) => [name, ""])));
   const datacenters = namesIn(list.reply?.Datacenters);
   const pools = namesIn(list.reply?.NodePools);
   const classes = namesIn(list.reply?.NodeClasses);
@@ -116,11 +115,7 @@ export function NodesPage(): JSX.Element {
           ]}
           empty={
             isNarrowed ? (
-              <Empty
-                icon="search"
-                title="No node matches"
-                action={<Button onClick={clear}>Clear the filters</Button>}
-              />
+              <NoMatch what="node" params={Object.keys(filters)} />
             ) : (
               <Empty
                 icon="node"

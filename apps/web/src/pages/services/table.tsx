@@ -2,12 +2,12 @@
 import type { JSX } from "preact";
 import { useBrowse } from "../../api/live";
 import { links } from "../../shell/links";
-import { setParams, useParam } from "../../shell/location";
+import { useParam } from "../../shell/location";
 import {
   Badge,
-  Button,
   Empty,
   format,
+  NoMatch,
   Nothing,
   PagedTable,
   SearchField,
@@ -95,13 +95,7 @@ export function ServiceTable({ namespace, job }: { namespace: string; job?: stri
         ]}
         empty={
           isNarrowed ? (
-            <Empty
-              icon="search"
-              title="No service matches"
-              action={
-                <Button onClick={() => setParams({ search: "", status: "" })}>Clear the filters</Button>
-              }
-            />
+            <NoMatch what="service" params={["search", "status"]} />
           ) : (
             <Empty icon="service" title="No services">
               A running job is listed here if it has a <code>service</code> block with{" "}

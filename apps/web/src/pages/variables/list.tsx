@@ -2,7 +2,19 @@ import type { JSX } from "preact";
 import { useBrowse } from "../../api/live";
 import { href, links } from "../../shell/links";
 import { useNamespace, useParam } from "../../shell/location";
-import { Badge, Button, Empty, format, Icon, Page, PagedTable, SearchField, Section, Time } from "../../ui";
+import {
+  Badge,
+  Button,
+  Empty,
+  format,
+  Icon,
+  Page,
+  NoMatch,
+  PagedTable,
+  SearchField,
+  Section,
+  Time,
+} from "../../ui";
 import { PathCrumbs } from "../../ui/path";
 import { folderLink } from "./variable";
 
@@ -67,7 +79,7 @@ export function VariablesPage(): JSX.Element {
           ]}
           empty={
             search ? (
-              <Empty icon="search" title="No variable matches" />
+              <NoMatch what="variable" params={["search"]} />
             ) : (
               <Empty icon="variable" title="No variables">
                 Variables keep secrets and settings, encrypted. A job's templates can read those at{" "}
