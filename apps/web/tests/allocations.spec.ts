@@ -156,7 +156,7 @@ test("a terminal runs commands in colour, follows the window's size, and tells h
   await cluster.run(jobFile("shell", undefined, here));
   await open(page, cluster, "shell", "/terminal");
   const screen = page.locator(".xterm-rows");
-  const type = (line: string) => page.keyboard.type(`${line}\n`);
+  const type = (line: string) => page.keyboard.insertText(line).then(() => page.keyboard.press("Enter"));
   const connect = async (command: string) => {
     await page.getByLabel("Command", { exact: true }).fill(command);
     await page.keyboard.press("Enter");
@@ -164,9 +164,9 @@ test("a terminal runs commands in colour, follows the window's size, and tells h
 
   await connect("/bin/sh");
   await expect(page.getByText("Connected to main")).toBeVisible();
-  await type(String.raw`printf '\033[38;2;1;2;3m%s\033[31m%s\033[0m\n' $NOMAD_JOB_ID é$((6*7))`);
-  await expect(screen.getByText("shell", { exact: true })).toHaveCSS("color", "rgb(1, 2, 3)");
-  await expect(screen.getByText("é42")).toHaveCSS("color", "rgb(204, 0, 0)");
+  await type(String.raw`printf '\033[38;2;201;202;103m%s\033[92m%s\033[0m\n' $NOMAD_JOB_ID é$((6*7))`);
+  await expect(screen.getByText("shell", { exact: true })).toHaveCSS("color", "rgb(201, 202, 103)");
+  await expect(screen.getByText("é42")).toHaveCSS("color", "rgb(138, 226, 52)");
 
   await page.getByRole("link", { name: "Files", exact: true }).click();
   await page.getByRole("link", { name: "Terminal" }).click();

@@ -1,4 +1,3 @@
-import { writeFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { type Cluster, confirm, expect, jobFile, test } from "./harness";
 
@@ -51,8 +50,7 @@ test("a drain says what holds it up, can be ended, and empties the node", async 
   await admit("ineligible");
   const quickly = 'count = 2\nmigrate {\n min_healthy_time = "100ms"\n}\nupdate {\n max_parallel = 0\n}';
   await cluster.run(jobFile("site", undefined, { job: 'datacenters = ["dc1"]', group: quickly }));
-  const work = `until [ -e ${cluster.out}/finish ]; do sleep 0.1; done`;
-  await cluster.run(jobFile("report", work, { job: 'datacenters = ["dc1"]\ntype = "batch"' }));
+  await cluster.run(jobFile("report", undefined, { job: 'datacenters = ["dc1"]\ntype = "batch"' }));
   const [{ NodeID }] = await cluster.allocations("report");
   await admit("eligible");
   await page.goto(`/ui/clients/${NodeID}`);
@@ -81,7 +79,9 @@ test("a drain says what holds it up, can be ended, and empties the node", async 
     SchedulingEligibility: "eligible",
   });
   await confirm(page, "Drain", "Start the drain");
-  writeFileSync(`${cluster.out}/finish`, "");
+  await page.getByRole("button", { name: "Change drain" }).click();
+  await page.getByRole("button", { name: "At once" }).click();
+  await page.getByRole("button", { name: "Change the drain" }).click();
   await expect(running).toContainText("0 allocations");
   await expect(page.getByText("Last drain").locator("..")).toContainText("Complete");
   await expect(rowsOf(page, "Allocations")).toContainText(["complete", "complete", "complete"]);
@@ -89,4 +89,12 @@ test("a drain says what holds it up, can be ended, and empties the node", async 
     "client2",
     "client2",
   ]);
+});
+
+test("a node that is down says so, and can be purged", async ({ page }) => {
+  await page.goto("/ui/clients?status=down");
+  await page.getByRole("link", { name: "east-01" }).click();
+  await expect(page.getByRole("region", { name: "Why" })).toContainText("missing its heartbeats");
+  await confirm(page, "Purge", "Purge node");
+  await expect(rowsOf(page, "Nodes")).toHaveText([/client1/, /client2/]);
 });

@@ -24,7 +24,7 @@ test("the tour", async ({ page }) => {
     const took = performance.now() - began;
     await page.waitForTimeout(tour.linger * 1000);
     console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
-    if (!tour.folder) expect.soft(await page.getByText(/^Could not /).allTextContents(), name).toEqual([]);
+    expect.soft(await page.getByText(/^Could not /).allTextContents(), name).toEqual([]);
     if (tour.poster) {
       await page.setViewportSize({ width: 1440, height: 990 });
       await page.screenshot({ path: `${tour.folder}/${name}.png` });

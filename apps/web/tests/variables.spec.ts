@@ -64,4 +64,9 @@ test("no write undoes another's unseen, and none alters what was not edited", as
   await page.keyboard.press("Enter");
   await expect(page.getByRole("alert")).toContainText("A variable with this path was written");
   expect(await itemsAt(cluster, "app")).toMatchObject({ mode: "newer" });
+
+  await cluster.put("/v1/var/app?lock-acquire", { Items: { mode: "held" }, Lock: { TTL: "5m" } });
+  await page.goto("/ui/variables/var/app@default");
+  await expect(page.getByText("renewed every 5m")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Edit" })).toBeHidden();
 });

@@ -17,8 +17,8 @@ def allocations(lab: Lab) -> None:
 
 @scenario
 def nodes_services_and_variables(lab: Lab) -> None:
-    lab.up(2, client=block("meta", rack="<i>r1</i>"))
-    simulate(lab, ["east-01"])
+    lab.up(2, server='min_heartbeat_ttl = "2s"', client=block("meta", rack="<i>r1</i>"))
+    simulate(lab, ["east-01"]).kill()
     browse(lab, "nodes", "services", "variables")
 
 

@@ -56,6 +56,7 @@ function openScreen(host: HTMLElement, signal: AbortSignal): Terminal {
     fontSize: 13,
     lineHeight: 1.2,
     scrollback: 5000,
+    minimumContrastRatio: 3,
     theme: { foreground: color, background: backgroundColor },
   });
   const fitting = new FitAddon();

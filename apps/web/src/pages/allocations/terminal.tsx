@@ -75,7 +75,7 @@ export function TerminalTab({
         {(task !== undefined || isConnected) && (
           <form class="terminal-form" onSubmit={submit}>
             <Toolbar>
-              {running.length > 1 && (
+              {running.length > 1 && !isConnected && (
                 <Picker
                   label="Task"
                   value={task ?? ""}

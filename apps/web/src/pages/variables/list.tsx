@@ -66,13 +66,16 @@ export function VariablesPage(): JSX.Element {
                     <Icon name={row.Variables > 0 ? "folder" : "variable"} />
                     {nameOf(row)}
                   </a>{" "}
-                  {row.Variables > 0 ? (
-                    <span class="muted">{format.plural(row.Variables, "variable")}</span>
-                  ) : (
-                    row.Locked && <Badge tone="warn">locked</Badge>
-                  )}
+                  {row.Variables === 0 && row.Locked && <Badge tone="warn">locked</Badge>}
                 </>
               ),
+            },
+            {
+              title: "Holds",
+              wide: true,
+              width: "20%",
+              cell: (row) =>
+                row.Variables > 0 && <span class="muted">{format.plural(row.Variables, "variable")}</span>,
             },
             showsNamespace && { title: "Namespace", width: "25%", cell: (row) => row.Namespace },
             { title: "Modified", align: "right", width: "7rem", cell: (row) => <Time at={row.ModifyTime} /> },
