@@ -14,7 +14,8 @@ export function Usage({ allocation }: { allocation: Allocation }): JSX.Element |
   );
   const history = useHistory(data);
   const tasks = tasksOf(allocation).filter((task) => task.state?.State !== "dead");
-  if (error && !data)
+  // The shell itself says when the agent is out of reach.
+  if (error?.status)
     return (
       <Notice title="The node does not report this allocation's usage">
         {format.capitalize(error.message)}

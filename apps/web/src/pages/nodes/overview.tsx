@@ -84,7 +84,8 @@ function busyShare({ CPU }: HostUsage): number | null {
 function HostPlots({ node }: Props): JSX.Element {
   const { data, error } = useLive<HostUsage>("/client/stats", { node_id: node.ID });
   const history = useHistory(data);
-  if (error && !data)
+  // The shell itself says when the agent is out of reach.
+  if (error?.status)
     return <Notice title="The node does not report its usage">{format.capitalize(error.message)}</Notice>;
   return (
     <div class="columns">
