@@ -76,6 +76,7 @@ test("the keys reach every section, a row, and whatever the palette finds", asyn
   await expect(heading(page)).toHaveText("Page not found");
   const sections = {
     j: "Jobs",
+    d: "Deployments",
     a: "Allocations",
     s: "Services",
     v: "Variables",

@@ -31,11 +31,11 @@ type Finder = (text: string, signal: AbortSignal) => Promise<Found[]>;
 
 type Row = Record<"ID" | "Name" | "Namespace" | "State" | "Datacenter", string>;
 
-function inTable(kind: string, present: (row: Row) => Found): Finder {
-  return async (search, signal) => {
+function inTable(kind: string, present: (row: Row) => Found, parameter = "search"): Finder {
+  return async (text, signal) => {
     const { Rows } = await get<Browsed<Row>>(
       `/browse/${kind}`,
-      { search, namespace: "*", per_page: mostOfAKind },
+      { [parameter]: text, namespace: "*", per_page: mostOfAKind },
       signal,
     );
     return (Rows ?? []).map(present);
@@ -71,15 +71,19 @@ const findByStartOfId: Finder = async (text, signal) => {
   );
 };
 
+const presentJob = (job: Row): Found => ({
+  icon: "job",
+  kind: "Job",
+  label: job.ID,
+  detail: job.Namespace,
+  status: job.State,
+  href: links.job(job.ID, job.Namespace),
+});
+
 const finders: Finder[] = [
-  inTable("jobs", (job) => ({
-    icon: "job",
-    kind: "Job",
-    label: job.ID,
-    detail: job.Namespace,
-    status: job.State,
-    href: links.job(job.ID, job.Namespace),
-  })),
+  // A whole ID comes first, however many other jobs have it in theirs, and finds a child too.
+  inTable("jobs", presentJob, "id"),
+  inTable("jobs", presentJob),
   inTable("nodes", (node) => ({
     icon: "node",
     kind: "Node",
@@ -105,5 +109,6 @@ export async function findRecords(text: string, signal: AbortSignal): Promise<Fo
     if (error instanceof ApiError && error.status === 403) return [];
     throw error;
   };
-  return (await Promise.all(finders.map((find) => find(text, signal).catch(unlessDenied)))).flat();
+  const found = await Promise.all(finders.map((find) => find(text, signal).catch(unlessDenied)));
+  return [...new Map(found.flat().map((each) => [each.href, each])).values()];
 }

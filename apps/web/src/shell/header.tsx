@@ -76,7 +76,7 @@ export function Header({ onMenu }: { onMenu: () => void }): JSX.Element {
         <span>Search the cluster</span>
         <kbd>/</kbd>
       </button>
-      {(settings?.ACLEnabled || currentToken()) && <Account />}
+      {settings?.ACLEnabled && <Account />}
     </header>
   );
 }

@@ -12,6 +12,7 @@ export interface SiteSection {
 export const sections: SiteSection[] = [
   { label: "Overview", path: "/", icon: "overview", key: "o", group: "" },
   { label: "Jobs", path: "/jobs", icon: "job", key: "j", group: "Work" },
+  { label: "Deployments", path: "/deployments", icon: "deployment", key: "d", group: "Work" },
   { label: "Allocations", path: "/allocations", icon: "allocation", key: "a", group: "Work" },
   { label: "Services", path: "/services", icon: "service", key: "s", group: "Work" },
   { label: "Variables", path: "/variables", icon: "variable", key: "v", group: "Work" },
@@ -25,5 +26,5 @@ export const sections: SiteSection[] = [
 /** The section that a path such as /ui/jobs/web@default is in. */
 export function sectionOf(path: string): SiteSection | undefined {
   const first = `/${path.split("/")[2] ?? ""}`;
-  return sections.find((section) => section.path === (first === "/deployments" ? "/jobs" : first));
+  return sections.find((section) => section.path === first);
 }

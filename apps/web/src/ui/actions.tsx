@@ -66,6 +66,7 @@ export function Dialog(props: DialogProps): JSX.Element {
   const [problem, setProblem] = useState("");
 
   async function submit(event: Event): Promise<void> {
+    const form = event.currentTarget as HTMLFormElement;
     event.preventDefault();
     event.stopPropagation();
     if (busy) return;
@@ -74,7 +75,9 @@ export function Dialog(props: DialogProps): JSX.Element {
       await onSubmit?.();
       onClose();
     } catch (error) {
-      setProblem(messageOf(error));
+      // The dialog may have been closed meanwhile, and a failure must still be seen.
+      if (form.isConnected) setProblem(messageOf(error));
+      else toast(messageOf(error), "bad");
       setBusy(false);
     }
   }
