@@ -44,6 +44,7 @@ test("a page clears when its token is deleted or has expired", async ({ page, cl
   await page.goto("/ui/");
   await signIn(page, doomed.SecretID);
   await expect(page.getByText("Needs attention")).toBeVisible();
+  await expect(page.getByText("No node has joined yet")).toBeVisible();
   await cluster.call("DELETE", `/v1/acl/token/${doomed.AccessorID}`);
   await expect(page.getByText("Your token is no longer valid")).toBeVisible();
   await expect(page.getByText("ledger")).toBeHidden();

@@ -1,4 +1,4 @@
-// The overview, why, the actors, and what surrounds every page. The cluster has one client, and a second region.
+// The overview, why, the actors, and what surrounds every page. There is one client, and 70 in the region "far".
 import type { Page, Request } from "@playwright/test";
 import { expect, jobFile, shown, test } from "./harness";
 
@@ -119,7 +119,28 @@ test("the region and the namespace are in the URL, and follow links", async ({ p
   await page.goto("/ui/");
   await page.getByLabel("Region", { exact: true }).selectOption("far");
   await expect(page).toHaveURL("/ui/?region=far");
-  await expect(page.getByText("No node has joined yet")).toBeVisible();
+  await expect(page.getByRole("region", { name: "Nodes" })).toContainText("70 ready of 70");
+});
+
+test("many nodes are squares until a search narrows them, and a list's page is in its link", async ({
+  page,
+}) => {
+  await page.goto("/ui/?region=far");
+  await expect(page.getByLabel(/^east-\d+: ready/)).toHaveCount(70);
+  await page.keyboard.type("feast-6");
+  await expect(page).toHaveURL("/ui/?region=far&search=east-6");
+  await expect(page.getByRole("link", { name: /^east-6\d$/ })).toHaveCount(10);
+
+  await page.goto("/ui/actors?region=far&view=table&kind=node");
+  await shown(page);
+  await page.keyboard.press("n");
+  await page.reload();
+  await expect(page.getByText("51–70 of 70")).toBeVisible();
+  await page.goto(page.url().replace("page=2", "page=9"));
+  await expect(page.getByText("51–70 of 70")).toBeVisible();
+  await page.getByLabel("Search actors").fill("east-0");
+  await expect(page.getByRole("link", { name: /^east-0/ })).toHaveCount(10);
+  await expect(page).not.toHaveURL(/page=/);
 });
 
 test("a page holds one long request, and none while it is hidden", async ({ page, cluster }) => {

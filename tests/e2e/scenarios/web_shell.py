@@ -2,6 +2,7 @@
 
 import threading
 
+from harness import showcase
 from harness.browser import browse
 from harness.checks import becomes, until
 from harness.jobs import block
@@ -10,8 +11,10 @@ from harness.lab import Lab, scenario
 
 @scenario
 def overview_why_and_actors(lab: Lab) -> None:
-    lab.up(1)
-    lab.add_servers(1, region="far", server=block("server_join", retry_join=[lab.api.serf], retry_interval="200ms"))
+    lab.api = lab.add_servers(1, region="far")[0]
+    showcase.simulate(lab, [f"east-{number:02}" for number in range(70)])
+    join = block("server_join", retry_join=[lab.api.serf], retry_interval="200ms")
+    lab.up(1, server=join)
     becomes(lambda: lab.get("/v1/regions"), ["far", "global"])
     browse(lab, "shell")
 
