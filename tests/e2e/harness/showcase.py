@@ -36,7 +36,7 @@ def simulate(lab: Lab, names: list[str]) -> subprocess.Popen[bytes]:
     """Joins nodes that run nothing, and waits until they are ready."""
     nodes = [_node(name) for name in names]
     words = [lab.binary, "node", "simulate", f"-servers={lab.api.rpc}", f"-nodes={lab.file(json.dumps(nodes))}"]
-    simulator = subprocess.Popen(words, stdout=subprocess.DEVNULL)
+    simulator = subprocess.Popen([*words, f"-region={lab.api.region}"], stdout=subprocess.DEVNULL)
     lab.helpers.append(simulator.kill)
     until(lambda: set(names) <= {n["Name"] for n in lab.get("/v1/nodes") if n["Status"] == "ready"}, "nodes", 120, 0.3)
     return simulator
