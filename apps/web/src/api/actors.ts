@@ -42,6 +42,7 @@ export interface ActorView {
   Worst: Actor | null;
   LeftOut: number;
   TotalRows: number;
+  Offset: number;
   Rows: Actor[] | null;
 }
 

@@ -47,6 +47,10 @@ function useBranches(node: string): [string, (path: string) => void] {
   return [text, toggle];
 }
 
+/** The API moves a last screenful back to fill it, so that it begins with rows of the page before. */
+const rowsOfPage = (view: ActorView): Actor[] =>
+  view.Rows?.slice((pageSize - (view.Offset % pageSize)) % pageSize) ?? [];
+
 function Name({ actor, toggle }: { actor: Actor; toggle?: (path: string) => void }): JSX.Element {
   const depth = actor.Guide?.length ?? 0;
   return (
@@ -161,7 +165,7 @@ export function ActorsPage(): JSX.Element {
     { keep: true },
   );
   const view = live.data;
-  const list = { ...live, ...usePageTurns(view?.TotalRows, pageSize), data: view && (view.Rows ?? []) };
+  const list = { ...live, ...usePageTurns(view?.TotalRows, pageSize), data: view && rowsOfPage(view) };
 
   const tab = (label: string, name: string) => ({
     label,
