@@ -15,6 +15,7 @@
 #include <list>
 
 #include "net/http/origin.hpp"
+#include "net/http/outbox.hpp"
 #include "net/http/websocket.hpp"
 #include "net/tls/credentials.hpp"
 
@@ -32,10 +33,13 @@ using executor = asio::io_context::executor_type;
 constexpr auto idle_limit = 2min;   // Until a request's headers are complete.
 constexpr auto body_limit = 2min;   // For a whole body, or for each piece of one that is streamed.
 constexpr auto stall_limit = 5min;  // For a reader that takes nothing.
+constexpr auto crowded_stall_limit = 10s;  // The same, while large replies are being refused.
 constexpr auto linger_limit = 2s;
 // While draining, a connection that was in use this recently may be about to ask again.
 constexpr auto retirement_grace = 200ms;
 constexpr auto deadline_resolution = 10s;
+constexpr std::size_t small_body_bytes = std::size_t{64} << 10U;  // Never refused for want of room.
+constexpr std::size_t max_held_body_bytes = std::size_t{128} << 20U;
 constexpr std::size_t write_size = std::size_t{1} << 20U;
 
 // Beast's string_body would reserve all that a request announces, however much that is.
@@ -71,6 +75,9 @@ class connection final : public open_connection, public std::enable_shared_from_
  public:
   connection(service& owner, lane& home, socket accepted)
       : service_(owner), lane_(home), line_(std::move(accepted)), timer_(home.io) {}
+  connection(const connection&) = delete;
+  connection& operator=(const connection&) = delete;
+  ~connection() override { hold_body(0); }
 
   executor thread() { return lane_.io.get_executor(); }
 
@@ -148,6 +155,9 @@ class connection final : public open_connection, public std::enable_shared_from_
 
   void send(const head& first, body whole) {
     if (talk_) return talk_->close(*whole);
+    // The reply to a write must not be taken for its refusal.
+    if (only_reads_) whole = outbox::admit(std::move(whole));
+    if (!whole) return refuse(outbox::refusal_status, std::string(outbox::refusal));
     settle_keep_alive();
     auto text = head_text(first);
     fmt::format_to(std::back_inserter(text), "Content-Length: {}\r\n\r\n", whole->size());
@@ -231,9 +241,25 @@ class connection final : public open_connection, public std::enable_shared_from_
     timer_.expires_at(std::min(deadline_, clock::now() + deadline_resolution));
     timer_.async_wait([self = shared_from_this()](error_code failed) {
       if (failed || !self->socket_.is_open()) return;
-      if (clock::now() >= self->deadline_) return self->close();
+      if (clock::now() >= self->deadline_ || self->crowds_others_out()) return self->close();
       self->watch_deadline();
     });
+  }
+
+  [[nodiscard]] bool crowds_others_out() const {
+    if (!writing_ || !outbox::is_full()) return false;
+    const auto& unsent = queue_.front().content;
+    const auto last_progress = deadline_ - stall_limit;
+    return unsent && unsent->size() > outbox::large_bytes &&
+           clock::now() - last_progress >= crowded_stall_limit;
+  }
+
+  // A body counts from its first bytes until its reply. Returns whether there is room for it.
+  bool hold_body(std::size_t size) {
+    const std::size_t counted = size > small_body_bytes ? size : 0;
+    if (counted == held_bytes_) return true;
+    service_.held_body_bytes += counted;
+    return (service_.held_body_bytes -= std::exchange(held_bytes_, counted)) <= max_held_body_bytes;
   }
 
   void read_head() {
@@ -258,6 +284,9 @@ class connection final : public open_connection, public std::enable_shared_from_
 
   void advance() {
     idle_since_.reset();
+    if (!hold_body(parser_->get().body().size())) {
+      return refuse(429, "too many large requests are on their way in: try again shortly");
+    }
     if (parser_->is_done()) return deliver();
     if (!parser_->is_header_done() || parser_->eager()) return read_some();
     parser_->eager(true);
@@ -321,6 +350,8 @@ class connection final : public open_connection, public std::enable_shared_from_
   void refuse(int status, std::string why) {
     keep_alive_ = false;
     idle_since_.reset();
+    if (parser_) std::string().swap(parser_->get().body());
+    hold_body(0);
     send({status, {{"Content-Type", "text/plain; charset=utf-8"}}},
          std::make_shared<const std::string>(std::move(why)));
   }
@@ -381,6 +412,7 @@ class connection final : public open_connection, public std::enable_shared_from_
     if (!queue_.empty()) write_front();
     if (done.written) done.written();
     if (!done.last) return;
+    hold_body(0);
     error_code ignored;
     gone_ = nullptr;
     heard_ = nullptr;
@@ -424,11 +456,13 @@ class connection final : public open_connection, public std::enable_shared_from_
   std::shared_ptr<websocket> talk_;
   hearing heard_;             // Takes a WebSocket's messages, or a body's pieces.
   bool body_unread_ = false;  // A body is streamed, and its end has not been passed on.
+  std::size_t held_bytes_ = 0;
   bool writing_ = false;
   bool watching_ = false;
   bool keep_alive_ = false;
   bool chunked_ = true;
   bool bodiless_ = false;
+  bool only_reads_ = false;
 };
 
 // Carries each call over to the connection's thread.
@@ -495,6 +529,7 @@ void connection::deliver() {
   keep_alive_ = message.keep_alive();
   chunked_ = message.version() >= 11;
   bodiless_ = message.method() == beast::http::verb::head;
+  only_reads_ = message.method() == beast::http::verb::get;
   deadline_ = clock::time_point::max();
   request asked{.method = message.method_string(),
                 .target = message.target(),

@@ -52,6 +52,7 @@ struct service {
   handler handle;
   std::optional<std::vector<std::string>> allowed_hosts;
   census open;
+  std::atomic<std::size_t> held_body_bytes = 0;  // Of the large requests that have no reply yet.
   std::atomic<bool> draining = false;
 };
 

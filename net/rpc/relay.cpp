@@ -4,6 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "net/http/outbox.hpp"
+
 namespace troupe::rpc {
 
 struct reply_writer::link {
@@ -127,7 +129,9 @@ class stream_responder final : public http::responder {
   }
 
   // A long list would exceed what one message may hold.
-  void send_in_pieces(const http::head& first, const http::body& whole) {
+  void send_in_pieces(const http::head& first, const http::body& rendered) {
+    const auto whole = http::outbox::admit(rendered);
+    if (!whole) return send_text(http::outbox::refusal_status, std::string(http::outbox::refusal));
     begin(first);
     complete_ = true;
     send_from(link_->over, whole, 0);
