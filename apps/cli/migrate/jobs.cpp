@@ -59,11 +59,19 @@ bool may_hold_token(const pb::JobSubmission& kept) {
       [&](const char* name) { return kept.source().find(name) != std::string::npos; });
 }
 
+// Nomad fills this in and Troupe does not, so running the job's own file would replace the task.
+void drop_unused_signal(pb::Task& task) {
+  if (task.vault().change_mode() != "signal" && task.vault().change_signal() == "SIGHUP") {
+    task.mutable_vault()->clear_change_signal();
+  }
+}
+
 // Troupe gives it its own region and indexes.
 pb::JobRequest request_for(pb::Job job) {
   job.clear_region();
   job.clear_version_tag();
   for (auto& group : *job.mutable_task_groups()) {
+    for (auto& task : *group.mutable_tasks()) drop_unused_signal(task);
     if (!group.has_scaling()) continue;
     group.mutable_scaling()->clear_create_index();
     group.mutable_scaling()->clear_modify_index();
