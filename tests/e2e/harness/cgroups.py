@@ -29,3 +29,15 @@ def remove(parent: str) -> None:
         return True
 
     until(attempt, f"removal of the cgroup {parent}", every=0.01)
+
+
+def cap_memory(name: str, pid: int, most: int) -> None:
+    """Moves a process into a new cgroup, where the kernel kills it if it takes more than `most` bytes."""
+    if (TOP / "cgroup.controllers").exists():
+        folder, limits = TOP / name, {"memory.max": most, "memory.swap.max": 0}
+    else:
+        folder, limits = TOP / "memory" / name, {"memory.limit_in_bytes": most, "memory.swappiness": 0}
+    folder.mkdir()
+    for file, value in (limits | {"cgroup.procs": pid}).items():
+        if "swap" not in file or (folder / file).exists():
+            (folder / file).write_text(str(value))
