@@ -43,19 +43,20 @@ foreach(name json_file locate parse shorthands variables)
   list(APPEND sources ${spec}/job/${name}.cpp)
 endforeach()
 troupe_fuzzer(hcl SOURCES ${sources} LINKS fuzz_schema)
-# RapidJSON adds to a null pointer to learn that its stack is empty.
-set_source_files_properties(${spec}/hcl/functions/encoding.cpp
-                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 
 troupe_sources(sources ${spec}/filter)
 troupe_fuzzer(filter SOURCES ${sources} LINKS fuzzed_hcl)
 
-# Address templates are the template language with two families of its functions.
 troupe_sources(sources ${spec}/template)
-set(others ${sources})
-set(reached "/(address|builtin|constants|function|limits|parse|print|render|value)\\.cpp$")
-list(FILTER sources INCLUDE REGEX ${reached})
-list(FILTER others EXCLUDE REGEX ${reached})
-add_library(fuzz_other_functions STATIC ${others})
-troupe_fuzzer(address SOURCES ${sources} LINKS fuzz_other_functions fuzzed_hcl)
-target_link_libraries(fuzz_other_functions INTERFACE fuzzed_address)
+troupe_fuzzer(template SOURCES ${sources} LINKS fuzzed_hcl)
+
+add_executable(fuzz_address address.cpp)
+target_link_libraries(fuzz_address PRIVATE fuzzed_template)
+
+troupe_sources(sources ${state}/base ${state}/json)
+troupe_fuzzer(json SOURCES ${sources})
+
+# RapidJSON adds to a null pointer to learn that its stack is empty.
+set_source_files_properties(${spec}/hcl/functions/encoding.cpp ${spec}/template/json.cpp
+                            ${state}/json/parse.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
