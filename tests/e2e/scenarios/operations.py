@@ -9,6 +9,7 @@ from harness.checks import has, lines, same
 from harness.jobs import block
 from harness.lab import Lab, scenario
 from harness.machines import Machine, machines
+from harness.package import OWN_SYSTEM, build_package
 
 PAGE = Path(__file__).resolve().parents[3] / "docs/operations.md"
 
@@ -16,14 +17,21 @@ PAGE = Path(__file__).resolve().parents[3] / "docs/operations.md"
 STAND_INS = {
     "ssh": 'host=${1#root@}; shift; exec "$LAB/$host/enter" "$*"',
     "scp": 'to=${!#}; path=${to#*:}; ssh "${to%%:*}" cp $(realpath -s "${@:1:$#-1}") "${path:-.}"',
-    "apt-get": 'echo "${@:3}" > "$LAB/packages"',
+    "apt-get": 'dpkg --force-depends --force-confold --install "${!#}" 2> dpkg.log || { cat dpkg.log; exit 1; }',
     "systemctl": """
-        if [ "$1" = restart ]; then
-          kill "$(cat agent.pid)"
-          while kill -0 "$(cat agent.pid)" 2> /dev/null; do sleep 0.05; done
-        fi
-        start=$(sed -n 's/^ExecStart=//p' "/etc/systemd/system/${!#}.service")
-        setsid $start -config "$LAB/cgroup.hcl" >> agent.log 2>&1 < /dev/null &
+        cd
+        case $1 in
+          enable) ;;
+          try-restart)
+            [ -e agent.pid ] || exit 0
+            kill "$(cat agent.pid)"
+            while kill -0 "$(cat agent.pid)" 2> /dev/null; do sleep 0.05; done
+            echo "restarted $(hostname)" ;;
+          *) exit 0 ;;
+        esac
+        start=$(sed -n 's/^ExecStart=//p' /usr/lib/systemd/system/troupe.service)
+        setsid env -i PATH="$PATH" DOCKER_HOST="$DOCKER_HOST" CONTAINER_HOST="$CONTAINER_HOST" \\
+          $start -config "$LAB/cgroup.hcl" >> agent.log 2>&1 < /dev/null &
         echo $! > agent.pid
     """,
 }
@@ -56,27 +64,9 @@ def make_bare(lab: Lab, machine: Machine) -> None:
     """Gives it a home, and system folders of its own."""
     home = lab.folder / machine.ip
     kept = " ".join(f"{name}=${name}" for name in ("LAB", "DOCKER_HOST", "CONTAINER_HOST"))
-    enter = f"{' '.join(machine.enter)} env -i -C {home} {kept} PATH=$LAB/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    enter = f"{' '.join(machine.enter)} env -i -C {home} {kept} HOME={home} PATH=$LAB/bin:/usr/sbin:/usr/bin:/sbin:/bin"
     write_program(home / "enter", f'exec {enter} bash -c "$1"')
-    own = """
-        for folder in /usr/local/bin /var/lib; do mount -t tmpfs none $folder; done
-        mkdir /var/lib/{upper,work}
-        mount -t overlay -o lowerdir=/etc,upperdir=/var/lib/upper,workdir=/var/lib/work none /etc
-        mkdir -p /etc/systemd/system
-    """
-    subprocess.run([*machine.enter, "bash", "-ec", own], check=True)
-
-
-def libraries_lacking(packages: list[str], programs: list[Path]) -> set[str]:
-    """Those that the programs load, and that neither the packages nor what they depend on bring."""
-
-    def said(*words: object) -> str:
-        return subprocess.run(words, capture_output=True, text=True, check=False).stdout
-
-    packages = [name.partition("/")[0] for name in packages]
-    depends = re.findall(r"(?:^|, )([a-z0-9.+-]+)", said("dpkg-query", "-W", "-f=, ${Depends}", *packages))
-    brought = {Path(file).name for file in said("dpkg", "-L", *packages, *depends).splitlines()}
-    return set(re.findall(r"NEEDED.*\[(.*)\]", said("readelf", "-d", *programs))) - brought
+    subprocess.run([*machine.enter, "bash", "-ec", OWN_SYSTEM], check=True)
 
 
 @scenario
@@ -91,6 +81,7 @@ def from_bare_machines(lab: Lab) -> None:
     programs = lab.out / "build/release/bin"
     programs.parent.mkdir(parents=True)
     programs.symlink_to(Path(lab.binary).parent)
+    build_package(lab, lab.out / "build")
 
     env = {**os.environ, "LAB": str(lab.folder), "HOME": str(lab.out), "PATH": f"{lab.folder}/bin:/usr/bin:/bin"}
     transcript = lab.folder / "transcript"
@@ -106,5 +97,4 @@ def from_bare_machines(lab: Lab) -> None:
 
     has(transcript.read_text(), "\nWelcome\n", "allocations: running/0 .", "voters: 3", "no certificate: refused")
     same(re.findall(r"^(no token|ann): .*Permission denied", transcript.read_text(), re.MULTILINE), ["no token", "ann"])
-    installed = (lab.folder / "packages").read_text().split()
-    same(libraries_lacking(installed, [programs / "troupe", programs / "troupe-fetch"]), set())
+    has(transcript.read_text(), *(f"restarted {machine.name}" for machine in hosts))
