@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "actors/allocation/handover.hpp"
 #include "state/base/overloaded.hpp"
 
 namespace troupe::allocation {
@@ -60,10 +61,7 @@ class turn {
     if (open() && self_.heard) obey(*self_.heard);
     if (open()) watch_disconnection();
     watch_health();
-    // Those of a disconnected allocation are kept for its return, and the store does not list them.
-    if (!observed().services().empty() && (!open() || !self_.records.wanted())) {
-      edit().clear_services();
-    }
+    watch_services();
     if (draft_) write();
     out_.finished = !open();
     return std::move(out_);
@@ -138,6 +136,16 @@ class turn {
     const auto due = later(from_nanos(observed().unknown_since()), placement().lost_after());
     if (now_ < due) return out_.wake_by(due);
     become(pb::CLIENT_LOST, "its node stayed disconnected for too long");
+  }
+
+  // Those of a disconnected allocation are kept for its return, and the store does not list them.
+  void watch_services() {
+    if (observed().services().empty() || (open() && self_.records.wanted())) return;
+    if (open() && gave_way_to_canary(placement())) {
+      const auto due = from_nanos(placement().modify_time()) + handover_time;
+      if (now_ < due) return out_.wake_by(due);
+    }
+    edit().clear_services();
   }
 
   void watch_health() {

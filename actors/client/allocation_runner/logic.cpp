@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/allocation/handover.hpp"
+#include "actors/client/services/offer.hpp"
 #include "actors/client/services/standing.hpp"
 #include "state/base/utf8.hpp"
 
@@ -68,9 +70,18 @@ std::optional<instant> steady_since(const entry& own) {
 }
 
 // Until their attendant has looked, as just after a restart, the last report still holds.
+// The servers unlist its services when the handover is over, and its shutdown_delay comes after.
+bool hands_over(const entry& own) {
+  return allocation::gave_way_to_canary(own.placement()) &&
+         std::ranges::any_of(services::sources_of(own.group()), [](const services::source& from) {
+           return from.block->provider() == "nomad" && !from.block->canary_tags().empty();
+         });
+}
+
 const services::instances& listed_services(const entry& own) {
   static const services::instances none;
-  if (!services::has_services(own) || own.stopping()) return none;
+  if (!services::has_services(own)) return none;
+  if (own.stopping()) return hands_over(own) ? own.progress().report().services() : none;
   return own.services ? own.services->listed : own.progress().report().services();
 }
 
@@ -89,7 +100,8 @@ class decision {
     if (own_.finished()) return {};
     if (own_.progress().received_at() == 0) progress().set_received_at(to_nanos(around_.now));
     if (own_.stopping() && own_.progress().stop_at() == 0) {
-      const duration delay(own_.disowned() ? 0 : own_.group().shutdown_delay());
+      duration delay(own_.disowned() ? 0 : own_.group().shutdown_delay());
+      if (hands_over(own_)) delay += allocation::handover_time;
       progress().set_stop_at(to_nanos(around_.now + delay));
     }
     await_predecessors();

@@ -9,6 +9,7 @@
 #include "actors/client/premises.hpp"
 #include "actors/client/services/checks.hpp"
 #include "actors/client/services/hiring.hpp"
+#include "state/services.hpp"
 
 namespace troupe::client {
 namespace services {
@@ -40,7 +41,23 @@ std::string stamp_of(const entry& own, const source& from) {
                      own.network ? own.network->status.address() : "");
 }
 
-pb::ServiceInstance instance_of(const offer& offered, const std::string& datacenter, bool failing) {
+// Nobody is using a job's service when that job first starts, and its instances may need each
+// other.
+bool is_first_start(const entry& own) {
+  return own.placement().job_version() == 0 && own.placement().previous_allocation().empty() &&
+         std::ranges::all_of(own.tasks, [](const auto& task) {
+           return task.second.record().state().restarts() == 0;
+         });
+}
+
+bool has_yet_to_pass(const entry& own, const offer& offered) {
+  const auto& last = own.services ? own.services->listed : own.progress().report().services();
+  const auto known = std::ranges::find(last, offered.id, &pb::ServiceInstance::id);
+  return known != last.end() ? state::is_starting(*known) : !is_first_start(own);
+}
+
+pb::ServiceInstance instance_of(const entry& own, const offer& offered,
+                                const std::string& datacenter, bool failing) {
   pb::ServiceInstance instance;
   instance.set_id(offered.id);
   instance.set_service_name(offered.rules.name());
@@ -50,6 +67,7 @@ pb::ServiceInstance instance_of(const offer& offered, const std::string& datacen
   instance.set_address(offered.place.host);
   instance.set_port(offered.place.port);
   instance.set_failing(failing);
+  if (failing && has_yet_to_pass(own, offered)) (*instance.mutable_meta())[state::starting_mark];
   return instance;
 }
 
@@ -226,7 +244,7 @@ class registrar final : public attendant {
     for (const auto* one : offers) {
       if (one->is_for_consul()) continue;
       *next->listed.Add() =
-          instance_of(*one, self.home().configured.datacenter, !checks_.all_pass(*one));
+          instance_of(own, *one, self.home().configured.datacenter, !checks_.all_pass(*one));
     }
     if (own.services && *own.services == *next) return;
     self.publish([next](entry& stored) { stored.services = next; });

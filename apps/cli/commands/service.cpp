@@ -44,6 +44,7 @@ std::string instances_text(const context& call, std::vector<pb::ServiceRegistrat
     const auto address =
         one.port() == 0 ? one.address() : spec::endpoint{one.address(), one.port()}.text();
     const auto* checks = one.failing() ? "failing" : "passing";
+    if (one.starting()) checks = "starting";
     lines.push_back({one.job_id(), address, bracketed(one.tags()), call.id(one.node_id()),
                      call.id(one.alloc_id()), checks});
     details += fields({{"ID", one.id()},
@@ -65,7 +66,7 @@ std::string instances_text(const context& call, std::vector<pb::ServiceRegistrat
 
 int info(context& call) {
   return call.print_list<pb::ServiceRegistration>(
-      service_path(call), {{"passing", if_on(call.args.on("passing"))}},
+      service_path(call), {{"passing", if_on(call.args.on("passing"))}, {"starting", "true"}},
       [&](const auto& found) { return instances_text(call, found); });
 }
 

@@ -121,7 +121,7 @@ value variables(arguments given) {
 // Takes "TAG.NAME@REGION".
 dependency instances_named(const surroundings& around, std::string query) {
   dependency needed{.name = fmt::format("nomad.service({})", query),
-                    .query = {{"namespace", around.nomad_namespace}}};
+                    .query = {{"namespace", around.nomad_namespace}, {"starting", "true"}}};
   needed.query["region"] = take_suffix(query, '@');
   needed.query["tag"] = take_tag(query);
   needed.path = "service/" + query;
