@@ -5,6 +5,7 @@ troupe_schema(troupe_api PROTOS net/api.proto net/services.proto net/access_api.
 troupe_schema(troupe_actors_schema PROTOS net/actors.proto LINKS troupe_records)
 troupe_schema(troupe_relay_schema PROTOS net/probes/health.proto net/rpc/relay.proto)
 troupe_schema(troupe_browse_schema PROTOS net/browse.proto LINKS troupe_records)
+troupe_schema(troupe_statuses_schema PROTOS net/job_statuses.proto LINKS troupe_records)
 troupe_schema(troupe_exec_schema PROTOS net/exec.proto LINKS troupe_records)
 
 # The CLI uses these too, and needs no more of this folder.
@@ -19,7 +20,7 @@ troupe_library(troupe_net FOLDERS .
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
 target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_wire)
-target_link_libraries(troupe_net PUBLIC troupe_browse_schema)
+target_link_libraries(troupe_net PUBLIC troupe_browse_schema troupe_statuses_schema)
 troupe_schema(troupe_handwritten_schema PROTOS net/gateway/openapi/handwritten.proto LINKS troupe_api)
 target_link_libraries(troupe_net PRIVATE troupe_handwritten_schema)
 get_target_property(sources troupe_net SOURCES)

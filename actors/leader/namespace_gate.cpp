@@ -10,10 +10,11 @@ result<> check_vacant(const state::snapshot& records, const std::string& space) 
     vacant = fail(fault::conflict, "namespace {:?} has {}, such as {:?}", space, what, name);
   };
   records.scan<pb::JobHead>({.space = space}, [&](const auto& row) {
+    // Terraform tries again for as long as it reads "has non-terminal jobs".
     if (const auto head = row.parse(); head->status() != pb::JOB_DEAD) {
-      holds("live jobs", head->id());
+      holds("non-terminal jobs", head->id());
     } else if (head->active()) {
-      holds("jobs whose allocations are still stopping", head->id());
+      holds("non-terminal jobs whose allocations are still stopping", head->id());
     }
     return vacant.has_value();
   });

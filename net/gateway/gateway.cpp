@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "net/gateway/access/admission.hpp"
+#include "net/gateway/events/resume.hpp"
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/routing.hpp"
 #include "net/gateway/signpost.hpp"
@@ -37,6 +38,9 @@ void dispatch(call& asked, source from) {
   asked.parse_query();
   const auto where = asked.chosen->where;
   if (where == home::actor) asked.query["node_id"] = node_of_actor(asked);
+  if (from == source::caller && streams_only_services(asked)) {
+    return stream_through_elections(asked);
+  }
   if (from != source::server) return steer(asked);
   if (where == home::server || where == home::any_server || where == home::agent) {
     refuse(fault::invalid, "a node cannot answer {}", asked.path());
@@ -50,13 +54,14 @@ const route_table& all_routes() {
   static const route_table table = [] {
     route_table all;
     for (const auto add :
-         {add_actor_routes,     add_agent_routes,      add_allocation_routes, add_client_routes,
-          add_cluster_routes,   add_deployment_routes, add_evaluation_routes, add_event_routes,
-          add_exec_routes,      add_metric_routes,     add_monitor_routes,    add_file_routes,
-          add_job_write_routes, add_job_read_routes,   add_node_routes,       add_node_pool_routes,
-          add_scaling_routes,   add_search_routes,     add_service_routes,    add_keyring_routes,
-          add_variable_routes,  add_why_routes,        add_acl_routes,        add_backup_routes,
-          add_namespace_routes, add_server_routes,     add_browse_routes,     add_watch_routes}) {
+         {add_actor_routes,      add_agent_routes,      add_allocation_routes, add_client_routes,
+          add_cluster_routes,    add_deployment_routes, add_evaluation_routes, add_event_routes,
+          add_exec_routes,       add_metric_routes,     add_monitor_routes,    add_file_routes,
+          add_job_write_routes,  add_job_read_routes,   add_node_routes,       add_node_pool_routes,
+          add_scaling_routes,    add_search_routes,     add_service_routes,    add_keyring_routes,
+          add_variable_routes,   add_why_routes,        add_acl_routes,        add_backup_routes,
+          add_namespace_routes,  add_server_routes,     add_browse_routes,     add_watch_routes,
+          add_job_status_routes, add_lacking_routes}) {
       add(all);
     }
     add_openapi_routes(all);

@@ -1,5 +1,4 @@
 // Keeps the list that the end-to-end tests walk in step with the real route table.
-#include <array>
 #include <boost/test/unit_test.hpp>
 #include <fstream>
 #include <set>
@@ -12,17 +11,15 @@ namespace troupe::gateway {
 namespace {
 
 BOOST_AUTO_TEST_CASE(every_route_has_a_rule_and_a_line_that_says_who_may_call_it) {
-  constexpr std::array verbs{"GET", "PUT", "DELETE"};
   std::multiset<std::string> listed;
   std::ifstream file(TROUPE_ROUTE_LIST);
   for (std::string line; std::getline(file, line);) {
     const auto words = spec::words(line);
-    for (const auto* verb : verbs) {
-      if (words.empty() || (words[0] != verb && words[0] != "ANY")) continue;
-      listed.insert(fmt::format("{} {}", verb, words[1]));
-    }
+    if (words.empty() || words[0].starts_with('#')) continue;
+    listed.insert(fmt::format("{} {}", words[0], words[1]));
   }
   for (const auto& each : all_routes().all()) {
+    if (each.is_refusal) continue;
     const auto name = fmt::format("{} {}", each.verb_name(), each.pattern());
     BOOST_CHECK_MESSAGE(each.rule != nullptr, name << " has no rule");
     BOOST_CHECK_MESSAGE(listed.erase(name) == 1, name << " needs one line in routes.txt");

@@ -235,7 +235,8 @@ constexpr auto rules = std::to_array<access_rule>({
     // These show each bearer only what it may see.
     {"GET",
      "/v1/acl/bearer /v1/acl/policies /v1/acl/policy/* /v1/acl/roles /v1/acl/role/* "
-     "/v1/acl/role/name/* /v1/acl/token/* /v1/acl/token/self /v1/namespaces /v1/node/pools"},
+     "/v1/acl/role/name/* /v1/acl/token/* /v1/acl/token/self /v1/namespaces /v1/node/pools "
+     "/v1/plugins /v1/volumes"},
     {"PUT", "/v1/search"},
 
     {"GET",
@@ -251,7 +252,8 @@ constexpr auto rules = std::to_array<access_rule>({
     {"GET", "/v1/namespace/*", for_namespace},
 
     {"GET", "/v1/jobs", in_listed_namespaces, list_jobs},
-    {"GET", "/v1/allocations /v1/deployments /v1/evaluations /v1/evaluations/count",
+    {"GET",
+     "/v1/allocations /v1/deployments /v1/evaluations /v1/evaluations/count /v1/jobs/statuses",
      in_listed_namespaces, read_job},
     {"GET",
      "/v1/job/* /v1/job/*/actions /v1/job/*/allocations /v1/job/*/deployment /v1/job/*/deployments "
@@ -296,7 +298,7 @@ constexpr auto rules = std::to_array<access_rule>({
     {"GET", "/v1/client/fs/logs/*", for_allocation, read_logs | read_fs, manner::lasting},
     {"PUT", "/v1/allocation/*/identity /v1/allocation/*/vault-token", as_its_node},
 
-    {"GET", "/v1/services /v1/service/*", for_services, read_job},
+    {"GET", "/v1/services /v1/services/prometheus /v1/service/*", for_services, read_job},
     {"GET", "/v1/vars", for_variable_list},
     {"GET", "/v1/var/*", for_variable, read},
     {"PUT", "/v1/var/*", somewhere<subject::variable>, write},

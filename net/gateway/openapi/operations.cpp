@@ -10,6 +10,8 @@ namespace {
 constexpr auto jobs = std::to_array<operation>({
     {"GET /v1/jobs", "List jobs", "[JobStub]", "namespace.any list meta"},
     {"PUT /v1/jobs", "Run a job, or update one", "JobReply", "namespace.job", "JobRequest"},
+    {"GET /v1/jobs/statuses", "List jobs with their allocations and deployments in brief",
+     "[JobStatusRow]", "namespace.any list include_children"},
     {"PUT /v1/jobs/parse", "Turn a job file into JSON", "Job", "namespace", "ParseRequest"},
     {"PUT /v1/validate/job", "Check a job", "ValidateReply", "namespace.job", "JobRequest"},
     {"GET /v1/job/{job_id}", "Read a job", "Job", "namespace"},
@@ -21,7 +23,7 @@ constexpr auto jobs = std::to_array<operation>({
     {"GET /v1/job/{job_id}/summary", "Count a job's allocations and children", "JobSummary",
      "namespace"},
     {"GET /v1/job/{job_id}/versions", "List a job's versions, newest first", "JobVersions",
-     "namespace diffs brief per_page next_token"},
+     "namespace diffs diff_version diff_tag brief per_page next_token"},
     {"GET /v1/job/{job_id}/submission", "Read the file that a job came from", "JobSubmission",
      "namespace version"},
     {"GET /v1/job/{job_id}/allocations", "List a job's allocations, oldest first", "[Allocation]",
@@ -123,6 +125,8 @@ constexpr auto allocations = std::to_array<operation>({
 });
 
 constexpr auto nodes = std::to_array<operation>({
+    {"GET /v1/plugins", "List CSI plugins, of which there are none", "[object]"},
+    {"GET /v1/volumes", "List CSI and dynamic host volumes, of which there are none", "[object]"},
     {"GET /v1/nodes", "List nodes", "[NodeStub]", "list resources os"},
     {"GET /v1/node/{node_id}", "Read a node", "Node"},
     {"GET /v1/node/{node_id}/allocations", "List a node's allocations", "[Allocation]"},
@@ -151,7 +155,9 @@ constexpr auto nodes = std::to_array<operation>({
 constexpr auto services = std::to_array<operation>({
     {"GET /v1/services", "List services", "[NamespaceServices]", "namespace.any"},
     {"GET /v1/service/{service_name}", "List a service's instances", "[ServiceRegistration]",
-     "namespace.any filter per_page next_token reverse passing tag choose"},
+     "namespace.any filter per_page next_token reverse passing starting tag choose"},
+    {"GET /v1/services/prometheus", "List every instance for Prometheus's http_sd_configs",
+     "[ScrapeTarget]", "namespace.any"},
     {"DELETE /v1/service/{service_name}/{instance_id}", "Take an instance out of the registry",
      "object", "namespace"},
 });

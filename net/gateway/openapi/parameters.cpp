@@ -56,6 +56,9 @@ constexpr auto all = std::to_array<parameter>({
     // Jobs.
     {"meta", "boolean", "Adds each job's metadata"},
     {"all", "boolean", "Adds those of a purged job of the same name"},
+    {"include_children", "boolean", "Also the jobs that were launched or dispatched"},
+    {"diff_tag", "string", "Refused: versions have no tags"},
+    {"diff_version", "integer", "With diffs, compare each version with this one"},
     {"diffs", "boolean", "Adds how each version differs from the one before it"},
     {"brief", "boolean", "Leaves out the versions' groups, and what the diffs find unchanged"},
     {"version", "integer", "By default it is the job's current one"},
@@ -85,6 +88,7 @@ constexpr auto all = std::to_array<parameter>({
 
     // Services and secrets.
     {"passing", "boolean", "Only the instances whose checks pass"},
+    {"starting", "boolean", "Also the new instances whose checks have yet to pass"},
     {"tag", "string", "Only the instances with this tag"},
     {"choose", "string", "COUNT|KEY picks so many, and the same ones each time for one key"},
     {"lock-acquire", "string", "With any value, takes the variable's lock"},

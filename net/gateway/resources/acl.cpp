@@ -261,17 +261,6 @@ view read_replica(const call& /*asked*/, const snapshot& records) {
       });
 }
 
-void refuse_feature(call& asked) {
-  const auto path = asked.path();
-  const auto* missing = path.starts_with("/v1/quota")      ? "Quotas are"
-                        : path.starts_with("/v1/sentinel") ? "Sentinel policies are"
-                        : path.starts_with("/v1/acl/token")
-                            ? "One-time tokens are"
-                            : "Single sign-on (auth methods, binding rules, login and OIDC) is";
-  constexpr int not_implemented = 501;
-  asked.out->send_text(not_implemented, fmt::format("{} not supported", missing));
-}
-
 }  // namespace
 
 bool pass_to_authority(call& asked) {
@@ -337,14 +326,6 @@ void add_acl_routes(route_table& routes) {
   routes.write(method::put, "/v1/acl/token", with_acls<put_token>);
   routes.write(method::put, "/v1/acl/token/*", with_acls<put_token>);
   routes.write(method::erase, "/v1/acl/token/*", with_acls<delete_token>);
-
-  for (const auto* pattern : {"/v1/acl/auth-method*", "/v1/acl/binding-rule*", "/v1/acl/login",
-                              "/v1/acl/oidc/*", "/v1/acl/token/onetime", "/v1/acl/token/onetime/*",
-                              "/v1/quota", "/v1/quota*", "/v1/sentinel/*"}) {
-    for (const auto verb : {method::get, method::put, method::erase}) {
-      routes.serve(verb, pattern, home::agent, refuse_feature).only_refuses();
-    }
-  }
 }
 
 }  // namespace troupe::gateway

@@ -75,12 +75,26 @@ void keep_changes(Diff& diff) {
   if constexpr (requires { diff.task_groups(); }) prune(*diff.mutable_task_groups());
 }
 
+// Null unless every version is to be compared with one.
+const pb::Job* diff_base(const call& asked, const std::vector<shared<pb::JobVersion>>& versions) {
+  if (!asked.text("diff_tag").empty()) {
+    refuse(fault::invalid, "?diff_tag is not supported: name the version with ?diff_version");
+  }
+  const auto wanted = asked.number("diff_version");
+  if (!wanted) return nullptr;
+  for (const auto& each : versions) {
+    if (each->job().version() == *wanted) return &each->job();
+  }
+  refuse(fault::not_found, "version {} not found", *wanted);
+}
+
 // The token is the revision to go on from.
 page versions_page(const call& asked, const pb::JobHead& head,
                    const std::vector<shared<pb::JobVersion>>& versions) {
   const auto from = asked.number("next_token").value_or(head.revision());
   const auto per_page = asked.number("per_page").value_or(0);
   const bool brief = asked.flag("brief");
+  const auto* base = diff_base(asked, versions);
   pb::JobVersions reply;
   for (auto each = versions.begin(); each != versions.end(); ++each) {
     const auto& version = **each;
@@ -91,8 +105,9 @@ page versions_page(const call& asked, const pb::JobHead& head,
     auto& job = *reply.add_versions() = job_shape(version, head);
     if (brief) job.clear_task_groups();
     if (brief) job.clear_payload();
-    if (!asked.flag("diffs") || each + 1 == versions.end()) continue;
-    auto& diff = *reply.add_diffs() = spec::diff(&each[1]->job(), version.job());
+    if (!asked.flag("diffs") || (base == nullptr && each + 1 == versions.end())) continue;
+    auto& diff = *reply.add_diffs() =
+        spec::diff(base != nullptr ? base : &each[1]->job(), version.job());
     if (brief) keep_changes(diff);
   }
   return page_of(reply);

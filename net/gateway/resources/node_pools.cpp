@@ -70,7 +70,7 @@ void delete_pool(call& asked) {
   const auto unused = check_pool_unused(pool_of(asked, records)->name(), records);
   // The reason names a node or a job, which another bearer may have no right to know of.
   if (!unused && !asked.who->is_management()) {
-    refuse(fault::conflict, R"(node pool "{}" has nodes or live jobs)", asked.id);
+    refuse(fault::conflict, R"(node pool "{}" has non-terminal jobs or nodes)", asked.id);
   }
   require(unused);
   if (!pass_to_authority(asked)) send(asked, registry::delete_pool{asked.id});
@@ -91,7 +91,7 @@ result<> check_pool_unused(const std::string& pool, const snapshot& records) {
   records.scan<pb::JobHead>({}, [&](const auto& row) {
     const auto head = row.parse();
     if (head->node_pool() == pool && !head->purged() && head->status() != pb::JOB_DEAD) {
-      holds("live jobs", head->id());
+      holds("non-terminal jobs", head->id());
     }
     return unused.has_value();
   });

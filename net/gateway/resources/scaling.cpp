@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 
 #include "net/gateway/access/bearer.hpp"
 #include "net/gateway/job_reply.hpp"
@@ -84,16 +85,60 @@ view list_policies(const call& asked, const snapshot& records) {
   });
 }
 
-view read_policy(const call& asked, const snapshot& records) {
-  return table_view<pb::JobHead>(records, [&] {
-    for (const auto& policy : scaling_policies(records, {})) {
-      if (policy.id() != asked.id) continue;
-      if (asked.who->may_see_scaling(acl::can::read_scaling_policy, policy.namespace_()))
-        return page_of(policy);
-      asked.who->deny("read-scaling-policy in the namespace that holds this");
+std::optional<pb::ScalingPolicy> policy_in(const snapshot& records, const state::job_key& job,
+                                           const std::string& id) {
+  const auto head = live_head(records, job);
+  if (!head) return std::nullopt;
+  const auto shown = job_shape(*current_version(records, *head), *head);
+  for (const auto& group : shown.task_groups()) {
+    if (group.scaling().id() == id) return group.scaling();
+  }
+  return std::nullopt;
+}
+
+// The autoscaler watches each policy by its ID, which is a hash of where the policy is. This
+// remembers the jobs, so that a watch reads only its own.
+class policy_finder {
+ public:
+  std::optional<pb::ScalingPolicy> find(const snapshot& records, const std::string& id) {
+    if (const auto job = job_of(id)) {
+      if (auto policy = policy_in(records, *job, id)) return policy;
     }
-    refuse(fault::not_found, "policy not found");
-  });
+    std::optional<pb::ScalingPolicy> found;
+    std::map<std::string, state::job_key> jobs;
+    for (const auto& policy : scaling_policies(records, {})) {
+      jobs[policy.id()] = {policy.namespace_(), policy.target().at("Job")};
+      if (policy.id() == id) found = policy;
+    }
+    const std::scoped_lock lock(mutex_);
+    jobs_.swap(jobs);
+    return found;
+  }
+
+ private:
+  std::optional<state::job_key> job_of(const std::string& id) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = jobs_.find(id);
+    return found == jobs_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  std::mutex mutex_;
+  std::map<std::string, state::job_key> jobs_;
+};
+
+view read_policy(const call& asked, const snapshot& records) {
+  static policy_finder finder;
+  const auto policy = finder.find(records, asked.id);
+  if (!policy) {
+    return table_view<pb::JobHead>(records,
+                                   []() -> page { refuse(fault::not_found, "policy not found"); });
+  }
+  if (!asked.who->may_see_scaling(acl::can::read_scaling_policy, policy->namespace_())) {
+    asked.who->deny("read-scaling-policy in the namespace that holds this");
+  }
+  return {policy->modify_index(),
+          {job_topic({policy->namespace_(), policy->target().at("Job")})},
+          [shown = *policy] { return page_of(shown); }};
 }
 
 }  // namespace
@@ -102,7 +147,7 @@ void add_scaling_routes(route_table& routes) {
   routes.write(method::put, "/v1/job/*/scale", scale);
   routes.read("/v1/job/*/scale", read_status).slow();
   routes.read("/v1/scaling/policies", list_policies).slow().reusable();
-  routes.read("/v1/scaling/policy/*", read_policy).slow().reusable();
+  routes.read("/v1/scaling/policy/*", read_policy).slow();
 }
 
 }  // namespace troupe::gateway

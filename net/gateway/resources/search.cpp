@@ -4,6 +4,7 @@
 #include "net/gateway/access/bearer.hpp"
 #include "net/gateway/routes.hpp"
 #include "net/gateway/shapes.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -121,7 +122,10 @@ const std::array<search_context, 9> contexts{{
 void search(call& asked) {
   const auto request = asked.body<pb::SearchRequest>();
   const bool wants_all = request.context() == "all";
-  if (!wants_all && std::ranges::count(contexts, request.context(), &search_context::name) == 0)
+  // Troupe has none of these, so it finds none.
+  const bool is_empty = spec::is_one_of(request.context(), "host_volumes plugins volumes");
+  if (!wants_all && !is_empty &&
+      std::ranges::count(contexts, request.context(), &search_context::name) == 0)
     refuse(fault::invalid, R"(cannot search the context "{}": try "all")", request.context());
   const auto records = asked.agent.store->read();
   state::range wanted{.prefix = request.prefix()};

@@ -1,5 +1,6 @@
 // The built-in service registry, and the results of an allocation's checks.
 #include <absl/strings/str_replace.h>
+#include <fmt/ranges.h>
 #include <set>
 
 #include "actors/client/services/standing.hpp"
@@ -9,7 +10,9 @@
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/service_shapes.hpp"
 #include "net/gateway/shapes.hpp"
+#include "spec/config/endpoint.hpp"
 #include "spec/text/words.hpp"
+#include "state/services.hpp"
 
 namespace troupe::gateway {
 namespace {
@@ -22,16 +25,22 @@ page with_tag_lists(page shown) {
   return shown;
 }
 
-page names_page(const call& asked, const snapshot& records) {
+void scan_readable(const call& asked, const snapshot& records,
+                   const std::function<void(const state::service_row&)>& visit) {
   state::range wanted;
   if (asked.space() != "*") wanted.space = asked.space();
-  std::map<std::string, std::map<std::string, std::set<std::string>>> tags;
   records.scan_services(wanted, false, [&](const state::service_row& row) {
-    if (!asked.who->may_read_services(row.space)) return true;
+    if (asked.who->may_read_services(row.space)) visit(row);
+    return true;
+  });
+}
+
+page names_page(const call& asked, const snapshot& records) {
+  std::map<std::string, std::map<std::string, std::set<std::string>>> tags;
+  scan_readable(asked, records, [&](const state::service_row& row) {
     const auto holder = row.parse();
     const auto& own = holder->services(0).tags();
     tags[std::string(row.space)][std::string(row.name)].insert(own.begin(), own.end());
-    return true;
   });
   json_list list;
   for (const auto& [space, names] : tags) {
@@ -69,6 +78,32 @@ page chosen_page(const std::string& choice, const std::vector<pb::ServiceRegistr
   return {list.finish()};
 }
 
+// Proxies such as Traefik use every instance that they are shown, so they are not shown one that is
+// starting while another can serve.
+class starting_filter {
+ public:
+  starting_filter(const call& asked, const snapshot& records)
+      : records_(records), shows_all_(asked.flag("starting")) {}
+
+  bool hides(const pb::ServiceRegistration& one) {
+    if (shows_all_ || !one.starting()) return false;
+    const auto known = is_served_.try_emplace(one.namespace_());
+    bool& is_served = known.first->second;
+    if (!known.second) return is_served;
+    records_.scan_services({.space = one.namespace_(), .prefix = one.service_name()}, true,
+                           [&](const state::service_row& row) {
+                             is_served = !row.parse()->services(0).failing();
+                             return !is_served;
+                           });
+    return is_served;
+  }
+
+ private:
+  const snapshot& records_;
+  bool shows_all_;
+  std::map<std::string, bool> is_served_;  // By namespace.
+};
+
 page instances_page(const call& asked, const snapshot& records) {
   listing list(asked, *pb::ServiceRegistration::descriptor());
   auto wanted = list.range();
@@ -76,12 +111,13 @@ page instances_page(const call& asked, const snapshot& records) {
   const bool only_passing = asked.flag("passing");
   const auto& tag = asked.text("tag");
   const auto& choice = asked.text("choose");
+  starting_filter starting(asked, records);
   std::vector<pb::ServiceRegistration> candidates;
   records.scan_services(wanted, true, [&](const state::service_row& row) {
     if (!asked.who->may_read_services(row.space)) return true;
     const auto holder = row.parse();
     auto shown = registration_shape(*holder, holder->services(0));
-    if ((only_passing && shown.failing()) || !list.matches(shown) ||
+    if ((only_passing && shown.failing()) || starting.hides(shown) || !list.matches(shown) ||
         (!tag.empty() && std::ranges::count(shown.tags(), tag) == 0)) {
       return true;
     }
@@ -96,6 +132,41 @@ view list_instances(const call& asked, const snapshot& records) {
   const auto watched = asked.space() == "*" ? table_topic<pb::ServiceInstance>()
                                             : service_topic(asked.space(), asked.id);
   return {records.services_index(), {watched}, [&] { return instances_page(asked, records); }};
+}
+
+// With the labels that Prometheus's nomad_sd_configs gives.
+pb::ScrapeTarget target_shape(const pb::ServiceRegistration& one) {
+  pb::ScrapeTarget shown;
+  shown.add_targets(spec::endpoint{one.address(), one.port()}.text());
+  auto& labels = *shown.mutable_labels();
+  labels["__meta_nomad_address"] = one.address();
+  labels["__meta_nomad_dc"] = one.datacenter();
+  labels["__meta_nomad_namespace"] = one.namespace_();
+  labels["__meta_nomad_node_id"] = one.node_id();
+  labels["__meta_nomad_service"] = one.service_name();
+  labels["__meta_nomad_service_address"] = one.address();
+  labels["__meta_nomad_service_id"] = one.id();
+  labels["__meta_nomad_service_port"] = std::to_string(one.port());
+  if (!one.tags().empty()) {
+    labels["__meta_nomad_tags"] = fmt::format(",{},", fmt::join(one.tags(), ","));
+  }
+  return shown;
+}
+
+view list_targets(const call& asked, const snapshot& records) {
+  // Given an empty list for want of a token, Prometheus would scrape nothing and report no error.
+  if (asked.who->is != bearer::kind::workload &&
+      !asked.who->rights.allows_somewhere(acl::subject::space, acl::can::read_job)) {
+    asked.who->deny("read-job in any namespace");
+  }
+  return {records.services_index(), {table_topic<pb::ServiceInstance>()}, [&]() -> page {
+            json_list list;
+            scan_readable(asked, records, [&](const state::service_row& row) {
+              const auto holder = row.parse();
+              list.add(target_shape(registration_shape(*holder, holder->services(0))));
+            });
+            return {list.finish()};
+          }};
 }
 
 view held_by(const snapshot& records,
@@ -190,7 +261,9 @@ pb::ServiceRegistration registration_shape(const pb::Observation& holder,
   shown.set_create_index(holder.create_index());
   shown.set_modify_index(holder.modify_index());
   *shown.mutable_meta() = instance.meta();
+  shown.mutable_meta()->erase(state::starting_mark);
   shown.set_failing(instance.failing());
+  shown.set_starting(state::is_starting(instance));
   return shown;
 }
 
@@ -205,6 +278,7 @@ std::vector<pb::ServiceRegistration> registrations_of(const pb::Observation& hol
 
 void add_service_routes(route_table& routes) {
   routes.read("/v1/services", list_names).slow().reusable();
+  routes.read("/v1/services/prometheus", list_targets).slow().reusable();
   routes.read("/v1/service/*", list_instances).slow().reusable();
   routes.read("/v1/job/*/services", list_of_job).slow();
   routes.read("/v1/allocation/*/services", list_of_allocation);

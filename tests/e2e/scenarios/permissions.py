@@ -120,7 +120,6 @@ def every_route_with_every_token(lab: Lab) -> None:
     routes = [
         row.split() for row in lines(Path(__file__).parent.parent / "fixtures/routes.txt") if row and row[0] != "#"
     ]
-    routes = [[verb, *rest] for given, *rest in routes for verb in ("GET", "PUT", "DELETE") if given in (verb, "ANY")]
 
     def walk(token: str, rights: set[str], allowed: bool) -> None:
         wrong = []

@@ -8,6 +8,7 @@ from harness.checks import becomes, fetch, has, same, stays, throughout
 from harness.jobs import NO_RETRY, QUICK_HEARTBEAT, block, group, job, port, release, task, update
 from harness.lab import Json, Lab, scenario
 from harness.services import BUILT_IN, certificate, check, results, service, site, why
+from harness.tokens import begin
 
 # Debian's Python has gRPC. It answers SERVING for a service while a file of that name exists.
 GRPC_SERVER = """
@@ -94,6 +95,39 @@ def a_check_that_never_passes_fails_the_deployment(lab: Lab) -> None:
 
 
 @scenario
+def a_replacement_is_kept_from_proxies_until_it_passes(lab: Lab) -> None:
+    """But not from templates, and not when it is the only one, and not again once it has passed."""
+    [client] = lab.up()
+
+    def web(page: str) -> str:
+        offered = service(check("page", "http", path=f"/{page}"), port="http", tags=[page], **BUILT_IN)
+        peers = '{{ range nomadService "site" }}{{ .Tags }}{{ end }}'
+        listing = block("template", data=peers, destination="local/peers", change_mode="noop")
+        rules = update(health_check="checks", canary=1)
+        return job("web", group(rules, port(), site(lab, listing, block("env", PAGE=page)), offered))
+
+    def starting() -> list[tuple[str, bool]]:
+        return sorted((*one["Tags"], one["Starting"]) for one in instances(lab, query="starting=true"))
+
+    (lab.out / "old").touch()
+    lab.run(web("old"))
+    lab.deployed("web", 0)
+    lab.run(web("new"))
+    becomes(starting, [("new", True), ("old", False)])
+    becomes(lambda: "new" in lab.cat(lab.allocs("web")[-1], "main/local/peers"), True)
+    client.stop()
+    client.start()
+    becomes(lambda: [results(lab, one) for one in lab.allocs("web")], [{"page": "success"}, {"page": "failure"}])
+    becomes(lambda: tags(lab), [["old"]])
+
+    (lab.out / "old").unlink()
+    becomes(lambda: tags(lab), [["new"], ["old"]])
+    (lab.out / "new").touch()
+    becomes(starting, [("new", False), ("old", False)])
+    same(tags(lab), [["new"], ["old"]])
+
+
+@scenario
 def lookups_choose_filter_and_page(lab: Lab) -> None:
     lab.up(server='default_service_provider = "nomad"')
     offered = service(port="http", tags=["n${NOMAD_ALLOC_INDEX}"]) + service(name="bare")
@@ -139,6 +173,12 @@ def tags_follow_promotion_and_updates_in_place(lab: Lab) -> None:
     becomes(lambda: tags(lab), [["canary"], ["live", "a"]])
     lab.cli("job", "promote", "-detach", "web")
     becomes(lambda: tags(lab), [["live", "b"]])
+    # The new one had the usual tags before the old one left.
+    with begin(lab.api, "", "/v1/event/stream?topic=Service&index=1") as stream:
+        seen: list[Json] = []
+        while not any(event["Type"] == "ServiceDeregistration" for event in seen):
+            seen += json.loads(stream.readline()).get("Events", [])
+    same([event["Payload"]["Service"]["Tags"] for event in seen[-2:]], [["live", "b"], ["live", "a"]])
     pids = lab.pids("web", 1)
     for offered, expected in (([tagged("new")], [["new", "b"]]), ([], []), ([tagged("back")], [["back", "b"]])):
         lab.run(web("b", *offered))

@@ -64,7 +64,7 @@ def namespaces(lab: Lab) -> None:
 
     lab.cli("namespace", "delete", "default", code=1)
     for name in ("once", "web"):
-        has(lab.cli("namespace", "delete", "staging", code=1), "live jobs", name)
+        has(lab.cli("namespace", "delete", "staging", code=1), "non-terminal jobs", name)
         lab.cli("job", "stop", "-detach", "-namespace", "staging", name)
         becomes(lambda: lab.job(name, "?namespace=staging")["Status"], "dead")
     becomes(lambda: "variables" in lab.cli("namespace", "delete", "staging", code=1), True)
