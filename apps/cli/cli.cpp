@@ -27,13 +27,34 @@ constexpr std::array aliases{
 
 // Nomad's commands for what Troupe lacks.
 constexpr std::string_view no_single_sign_on = "Single sign-on is not supported: use ACL tokens.";
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> refused_commands{{
+constexpr std::string_view no_volumes =
+    "CSI and dynamic host volumes are not supported: use a host_volume block in the client's "
+    "config.";
+constexpr std::string_view no_nomad_files =
+    "Reading Nomad's data files is not supported: see `troupe console` and `troupe operator "
+    "verify`.";
+constexpr auto refused_commands = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"acl auth-method", no_single_sign_on},
     {"acl binding-rule", no_single_sign_on},
+    {"deployment unblock", "Multi-region deployments are not supported."},
+    {"eval delete", "Deleting evaluations is not supported: a job merges those that wait."},
+    {"job tag", "Tags on job versions are not supported."},
+    {"license", "Licences are not supported: Troupe needs none."},
     {"login", no_single_sign_on},
+    {"operator autopilot set-config",
+     "Changing the autopilot by command is not supported: edit the servers' autopilot blocks."},
+    {"operator client-state", no_nomad_files},
+    {"operator debug", "Debug bundles are not supported: see `troupe why` and `troupe console`."},
+    {"operator raft info", no_nomad_files},
+    {"operator raft logs", no_nomad_files},
+    {"operator raft state", no_nomad_files},
+    {"operator snapshot state", no_nomad_files},
+    {"plugin", no_volumes},
     {"quota", "Quotas are not supported."},
+    {"recommendation", "Recommendations are not supported."},
     {"sentinel", "Sentinel policies are not supported."},
-}};
+    {"volume", no_volumes},
+});
 
 }  // namespace
 
@@ -46,7 +67,8 @@ commands all_commands(const daemons& start) {
         alloc_exec_commands,  alloc_file_commands, monitoring_commands, node_status_commands,
         node_change_commands, node_pool_commands,  service_commands,    cluster_commands,
         variable_commands,    why_commands,        acl_commands,        backup_commands,
-        namespace_commands,   server_commands,     tls_commands,        migrate_commands}) {
+        namespace_commands,   server_commands,     tls_commands,        job_restart_commands,
+        scaling_commands,     raw_api_commands,    migrate_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

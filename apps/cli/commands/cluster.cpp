@@ -88,6 +88,11 @@ int collect_garbage(context& call) {
   return 0;
 }
 
+int reconcile_summaries(context& call) {
+  call.agent().put("/system/reconcile/summaries");
+  return 0;
+}
+
 int get_scheduler(context& call) {
   const auto reply = call.agent().fetch(scheduler_path);
   if (call.args.on("json")) {
@@ -178,6 +183,12 @@ commands cluster_commands() {
        "whatever their age.",
        {},
        collect_garbage},
+      {"system reconcile summaries",
+       "",
+       "Recount the jobs' summaries",
+       "It is here for scripts. Summaries are derived from the records, so it changes nothing.",
+       {},
+       reconcile_summaries},
       {"operator scheduler get-config",
        "",
        "Show the scheduler's settings",

@@ -6,6 +6,31 @@
 namespace troupe::cli {
 namespace {
 
+constexpr std::string_view example_hcl = R"(node_pool "example" {
+  description = "What these nodes are for"
+
+  meta {
+    owner = "platform"
+  }
+}
+)";
+
+constexpr std::string_view example_json = R"({
+  "Name": "example",
+  "Description": "What these nodes are for",
+  "Meta": {"owner": "platform"}
+}
+)";
+
+int init(context& call) {
+  const auto format = call.args.text("out", "hcl");
+  if (format != "hcl" && format != "json") throw misuse("-out must be hcl or json");
+  const auto path = call.args.operands().empty() ? "pool.nomad." + format : call.args.operand(0);
+  write_new_file(path, format == "hcl" ? example_hcl : example_json);
+  if (!call.args.on("quiet")) call.out.line("Example node pool specification written to {}", path);
+  return 0;
+}
+
 std::string pool_path(const std::string& name) { return "/node/pool/" + escape(name); }
 
 std::string chosen_path(context& call) {
@@ -71,6 +96,13 @@ commands node_pool_commands() {
   const std::vector listing{filter_flag,  per_page_flag, page_token_flag,
                             verbose_flag, json_flag,     template_flag};
   return {
+      {"node pool init",
+       "[path]",
+       "Write an example node pool file",
+       "It is pool.nomad.hcl unless named.",
+       {{"out", "format", "hcl or json."}, {"quiet", "", "Print nothing."}},
+       init,
+       false},
       {"node pool apply",
        "<path>",
        "Create or change a node pool",
