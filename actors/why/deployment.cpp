@@ -17,7 +17,10 @@ members unproven(const dossier& file, const pb::Deployment& record) {
   members found;
   for (const auto& one : file.allocations) {
     if (one.placement->deployment_id() != record.id() || is_healthy(one)) continue;
-    if (state::finished(record.status()) || one.wanted()) found.push_back(&one);
+    // A canary that was merely stopped is an effect of the failure, and not its cause.
+    const bool went_wrong = one.verdict() != nullptr || one.status() == pb::CLIENT_FAILED ||
+                            one.status() == pb::CLIENT_LOST;
+    if (one.wanted() || (state::finished(record.status()) && went_wrong)) found.push_back(&one);
   }
   std::ranges::stable_partition(found, [](const auto* one) { return one->verdict() != nullptr; });
   return found;
@@ -43,7 +46,7 @@ pb::Reason explain_result(inquiry& asking, const dossier& file, const pb::Deploy
     }
     return cause;
   });
-  if (reason.causes().empty() && record.job_revision() == file.head->revision()) {
+  if (reason.causes().empty() && file.head && record.job_revision() == file.head->revision()) {
     for (auto& cause : explain_unplaced(asking, file)) add_cause(reason, std::move(cause));
   }
   return reason;
