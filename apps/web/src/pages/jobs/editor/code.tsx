@@ -14,11 +14,10 @@ const tokens = new RegExp(
   "gm",
 );
 const kinds = ["comment", "key", "text", "value", "block"];
-// Above this, colouring would make typing slow.
-const longestColoured = 40_000;
+// Above this, laying the text out a second time would make typing slow.
+const longestColoured = 25_000;
 
 function coloured(text: string): ComponentChild[] {
-  if (text.length > longestColoured) return [text];
   const parts: ComponentChild[] = [];
   let done = 0;
   for (const { 0: token, index, groups } of text.matchAll(tokens)) {
@@ -51,16 +50,10 @@ interface CodeProps {
 
 export function Code({ label, text, onInput, placeholder, faultyLines = [], area }: CodeProps): JSX.Element {
   const shown = onInput ? text : text.trimEnd();
-  const [numbers, parts] = useMemo(
-    () => [
-      shown
-        .split("\n")
-        .map((_, place) => place + 1)
-        .join("\n"),
-      coloured(shown),
-    ],
-    [shown],
-  );
+  const isPlain = shown.length > longestColoured;
+  const lines = shown.split("\n").length;
+  const numbers = useMemo(() => Array.from({ length: lines }, (_, place) => place + 1).join("\n"), [lines]);
+  const parts = useMemo(() => (isPlain ? shown : coloured(shown)), [isPlain, shown]);
   return (
     <div class={onInput ? "code editable" : "code"} tabIndex={onInput ? -1 : 0}>
       <div class="code-sheet">
@@ -76,13 +69,17 @@ export function Code({ label, text, onInput, placeholder, faultyLines = [], area
               style={{ "--line-number": String(line) }}
             />
           ))}
-          <pre aria-hidden={onInput !== undefined}>
-            {parts}
-            {onInput && "\n"}
-          </pre>
+          {!onInput && <pre>{parts}</pre>}
+          {onInput && !isPlain && (
+            <pre aria-hidden="true">
+              {parts}
+              {"\n"}
+            </pre>
+          )}
           {onInput && (
             <textarea
               ref={area}
+              class={isPlain ? "code-plain" : undefined}
               aria-label={label}
               aria-invalid={faultyLines.length > 0}
               placeholder={placeholder}

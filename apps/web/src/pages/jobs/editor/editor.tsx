@@ -17,6 +17,8 @@ export interface Start {
   draft: Draft;
   /** The job that is being edited. */
   job?: JobVersion;
+  /** Its JSON, if the draft is its file. A file that calls file() cannot be parsed by the agent. */
+  json?: Draft;
   /** The last job file, if the current version has none. */
   older?: { version: number; draft: Draft };
 }
@@ -134,14 +136,14 @@ export function Editor({
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) void planDraft();
   }
 
-  const { older } = start;
+  const { json, older } = start;
   const mayBeHcl1 = draft.isHcl1 || last?.problems?.some((each) => each.message.includes("HCL1"));
   return (
     <div class="editor" onKeyDown={planOnChord}>
       <div class="stack">
         {older && !typed && (
           <Notice
-            title={`Version ${start.job?.Version} came with no job file, so this is its JSON`}
+            title={`Version ${start.job?.Version} has no job file: this is its JSON`}
             actions={
               <Button small onClick={() => setDraft(older.draft)}>
                 Edit the file of version {older.version}
@@ -157,6 +159,11 @@ export function Editor({
               {mayBeHcl1 && (
                 <Button small pressed={draft.isHcl1} onClick={() => change({ isHcl1: !draft.isHcl1 })}>
                   Read as HCL1
+                </Button>
+              )}
+              {json && !typed && (
+                <Button small onClick={() => setDraft(json)}>
+                  Edit as JSON
                 </Button>
               )}
               {!canPlan && (

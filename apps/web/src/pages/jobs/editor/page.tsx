@@ -26,10 +26,10 @@ async function startOf(id: string, namespace: string): Promise<Start> {
   const job = JSON.parse(json) as JobVersion;
   const source = await latestSource(job);
   const file = source && draftOf(source.submission, job.JobModifyIndex);
-  if (file && source.isCurrent) return { job, draft: file };
+  const stored = { ...blank, source: json, baseIndex: job.JobModifyIndex };
+  if (file && source.isCurrent) return { job, draft: file, json: stored };
   // An older file is only offered: it would undo whatever has been scaled or reverted since.
-  const draft = { ...blank, source: json, baseIndex: job.JobModifyIndex };
-  return { job, draft, older: file && { version: source.version, draft: file } };
+  return { job, draft: stored, older: file && { version: source.version, draft: file } };
 }
 
 export function EditJobPage({ name }: { name: string }): JSX.Element {
