@@ -6,6 +6,7 @@ import { Cluster } from "./cluster";
 
 export { expect };
 export { jobFile, type Cluster } from "./cluster";
+export * from "./steps";
 
 async function watchForFaults(context: BrowserContext, host: string): Promise<string[]> {
   const faults: string[] = [];
@@ -85,11 +86,4 @@ export async function meter(page: Page): Promise<() => number> {
 export async function signIn(page: Page, secret: string): Promise<void> {
   await page.getByLabel("Secret ID").fill(secret);
   await page.getByRole("button", { name: "Sign in" }).click();
-}
-
-/** Presses a button of the page, and then one of the dialog that it opens. */
-export async function confirm(page: Page, button: string, action: string): Promise<void> {
-  await page.getByRole("button", { name: button, exact: true }).click();
-  await page.getByRole("dialog").getByRole("button", { name: action }).click();
-  await expect(page.getByRole("dialog")).toBeHidden();
 }
