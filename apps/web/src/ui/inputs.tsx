@@ -6,7 +6,7 @@ import { Button } from "./actions";
 import { capitalize, count } from "./format";
 import { Icon } from "./icons";
 import { Empty } from "./notice";
-import { toneOf } from "./status";
+import { type Tone, toneOf } from "./status";
 
 export type Option = string | { value: string; label: string };
 
@@ -140,10 +140,12 @@ interface StatusFilterProps {
   statuses: readonly string[];
   counts: Record<string, number>;
   param?: string;
+  /** For statuses whose tone is not the usual one. */
+  tones?: Record<string, Tone>;
 }
 
 /** A chip for each status that some row has. Several may be on: the parameter has commas between them. */
-export function StatusFilter({ statuses, counts, param = "status" }: StatusFilterProps): JSX.Element {
+export function StatusFilter({ statuses, counts, param = "status", tones }: StatusFilterProps): JSX.Element {
   const [value, setValue] = useParam(param);
   const chosen = value ? value.split(",") : [];
   const toggle = (status: string): void =>
@@ -158,7 +160,7 @@ export function StatusFilter({ statuses, counts, param = "status" }: StatusFilte
           <button
             key={status}
             type="button"
-            class={toneOf(status)}
+            class={tones?.[status] ?? toneOf(status)}
             aria-pressed={chosen.includes(status)}
             onClick={() => toggle(status)}
           >

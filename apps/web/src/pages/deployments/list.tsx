@@ -28,7 +28,7 @@ export function DeploymentTable({ job, namespace }: { job?: string; namespace: s
     <>
       {Boolean(status || list.total) && (
         <Toolbar>
-          <StatusFilter statuses={deploymentStatuses} counts={list.counts} />
+          <StatusFilter statuses={deploymentStatuses} counts={list.counts} tones={{ running: "info" }} />
         </Toolbar>
       )}
       <PagedTable

@@ -74,7 +74,7 @@ export function JobsPage(): JSX.Element {
   return (
     <Page
       title="Jobs"
-      subtitle={list.total ? format.plural(list.total, "job") : undefined}
+
       actions={runButton}
     >
       {(isNarrowed || Boolean(list.total)) && (
