@@ -21,14 +21,15 @@ troupe \- run and control a cluster of jobs, as Nomad's command does
 .RI [ options ]
 .RI [ arguments ]
 .SH DESCRIPTION
-Troupe is a workload orchestrator that reads Nomad's job files and agent configs,
-and has its commands and its HTTP API.
+Troupe is a workload orchestrator that reads Nomad's job files
+and agent configs, and has its commands and its HTTP API.
 .B troupe agent
 is the server and the client.
 Most other commands talk to an agent, and take the general options.
 .PP
 Options come before arguments.
-Write \fB\-flag\fR, \fB\-\-flag\fR, \fB\-flag=\fIvalue\fR or \fB\-flag \fIvalue\fR,
+Write \fB\-flag\fR, \fB\-\-flag\fR,
+\fB\-flag=\fIvalue\fR or \fB\-flag \fIvalue\fR,
 and turn a switch off with \fB\-flag=false\fR.
 An option outranks its environment variable.
 The start of an ID will do wherever it fits only one thing.

@@ -3,9 +3,7 @@
 import base64
 import json
 import re
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -15,11 +13,11 @@ from harness.jobs import IDLE, NO_RETRY, block, constraint, group, job, port, re
 from harness.lab import Json, Lab, scenario
 from harness.services import BUILT_IN, check, service
 from harness.tokens import begin, can, converse, node_secret
+from harness.tools import require
 
-SKIPPED = 77
 CHECKER = Path(__file__).resolve().parent.parent / "fixtures/check_replies.py"
 
-# The tests of Vault and of several servers have these. Their replies are of kinds that others here have.
+# They need Vault, or a second server. Their replies are of kinds that other routes have too.
 UNTRIED = {"put /v1/allocation/{alloc_id}/vault-token", "delete /v1/operator/raft/peer"}
 
 
@@ -205,7 +203,7 @@ def steer(lab: Lab, visit: Visitor, client: Any) -> None:
     ask("put", "/v1/job/{job_id}/stable", {"JobVersion": 0, "Stable": True})
     ask("put", "/v1/job/{job_id}/scale", {"Target": {"Group": "app"}, "Message": "Idle", "Meta": {"load": 0.5}})
     ask("get", "/v1/job/{job_id}/scale")
-    names["instance_id"] = lab.get("/v1/service/site")[0]["ID"]
+    names["instance_id"] = ask("get", "/v1/service/{service_name}", starting="true")[0]["ID"]
     ask("delete", "/v1/service/{service_name}/{instance_id}")
     ask("put", "/v1/allocation/{alloc_id}/stop")
     becomes(lambda: lab.get(f"/v1/allocation/{names['alloc_id']}")["ClientStatus"], "complete")
@@ -273,9 +271,7 @@ def every_reply_fits(lab: Lab) -> None:
 @scenario
 def the_document_is_valid(lab: Lab) -> None:
     """By an independent validator. It says what a route needs of a token, as the rules have it."""
-    if not shutil.which("openapi-spec-validator"):
-        print("The tests of the OpenAPI document are skipped: they need openapi-spec-validator on the PATH.")
-        sys.exit(SKIPPED)
+    require("openapi-spec-validator")
     lab.up(0)
     document = lab.get("/v1/openapi.json")
     subprocess.run(["openapi-spec-validator", "--schema", "3.1", lab.file(json.dumps(document), ".json")], check=True)
