@@ -142,6 +142,12 @@ class witness final : public http::responder {
     if (is_conversing_) conclude(switching_protocols);
   }
 
+  // For a read that has no reply of its own.
+  void answered(const call& asked, int status) {
+    if (status != forbidden) admitted(asked);
+    if (!conclude(status)) refuse(fault::internal, "the audit log cannot be written");
+  }
+
   void send(http::head first, http::body whole) override {
     if (conclude(first.status, whole)) return out_->send(std::move(first), std::move(whole));
     out_->send_error({fault::internal, "the audit log cannot be written, so there is no reply"});
@@ -228,6 +234,10 @@ void admit_audited(call& asked, std::function<void(call&)> then) {
     seen->admitted(same);
     then(same);
   });
+}
+
+void audit_view(call& asked, int status) {
+  if (asked.agent.audit) witness(asked).answered(asked, status);
 }
 
 }  // namespace troupe::gateway

@@ -19,4 +19,8 @@ std::shared_ptr<audit_log> make_audit_log(const pb::AgentConfig::Audit& config, 
 // As admit(), and the request is recorded whether it is admitted or not.
 void admit_audited(call& asked, std::function<void(call&)> then);
 
+// Records one of the reads that /v1/watch makes as a request of its own. Refuses if it must not
+// be answered without that.
+void audit_view(call& asked, int status);
+
 }  // namespace troupe::gateway

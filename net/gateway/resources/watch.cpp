@@ -6,6 +6,7 @@
 
 #include "net/browse.pb.h"
 #include "net/gateway/access/admission.hpp"
+#include "net/gateway/audit.hpp"
 #include "net/gateway/feed.hpp"
 #include "net/gateway/gateway.hpp"
 #include "net/gateway/rendering.hpp"
@@ -22,6 +23,7 @@ using clock = std::chrono::steady_clock;
 constexpr std::size_t most_views = 16;
 constexpr std::size_t largest_body = std::size_t{4} << 20U;
 constexpr duration shortest_rest = 250ms;
+constexpr duration rest_per_byte = 20us;  // 50 KB a second, for when every row keeps changing.
 // A view's rights and the time may have changed with nothing published.
 constexpr duration longest_rest = heartbeat_interval / 2;
 
@@ -47,9 +49,12 @@ clock::time_point next_turn(duration cost) {
 
 // The request that a ?view stands for, made with the stream's token.
 std::shared_ptr<call> call_for(const call& stream, const std::string& target) {
-  auto made = std::make_shared<call>(
-      stream.agent,
-      http::request{.method = "GET", .target = target, .headers = stream.request.headers}, nullptr);
+  auto made = std::make_shared<call>(stream.agent,
+                                     http::request{.method = "GET",
+                                                   .target = target,
+                                                   .headers = stream.request.headers,
+                                                   .sender = stream.request.sender},
+                                     nullptr);
   const auto match = all_routes().find("GET", made->path());
   if (match.found == nullptr || match.found->read == nullptr) {
     refuse(fault::invalid, "{:?} cannot be watched: it is no blocking query", made->path());
@@ -88,8 +93,10 @@ class watched_view {
     }
     const auto began = thread_time();
     auto line = look(is_overdue);
-    looked_at_ = now;
-    turn_ = next_turn(thread_time() - began);
+    // The first look is a read like any other, and must not hold up those who are watching.
+    const bool is_first = std::exchange(looked_at_, now) == clock::time_point();
+    turn_ = next_turn(is_first ? 0s : thread_time() - began);
+    if (!is_first) turn_ = std::max(turn_, now + (rest_per_byte * std::ssize(line)));
     has_alarm_ = false;
     return line;
   }
@@ -147,6 +154,7 @@ class watched_view {
     if (same_body && update.error() == sent_.error() && update.next_token() == sent_.next_token()) {
       return {};
     }
+    if (!body || !body_) audit_view(*call_, body ? 200 : update.status());
     auto line = json::encode(update);
     if (body) {
       line.pop_back();
