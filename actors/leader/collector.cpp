@@ -34,6 +34,25 @@ Item take_last(std::vector<Item>& items) {
   return last;
 }
 
+// The last is the first to wake. Room that frees while the rest still sleep then goes to the job
+// whose turn it is: the highest in priority, and of those the oldest.
+std::vector<state::job_key> active_jobs_by_turn(const state::snapshot& stored) {
+  struct sleeper {
+    std::pair<int, std::int64_t> rank;
+    state::job_key key;
+  };
+  std::vector<sleeper> all;
+  for (auto& key : stored.active_jobs()) {
+    const auto head = stored.find<pb::JobHead>(key);
+    if (head) all.push_back({{head->priority(), -head->submit_time()}, std::move(key)});
+  }
+  std::ranges::stable_sort(all, {}, &sleeper::rank);
+  std::vector<state::job_key> keys;
+  keys.reserve(all.size());
+  for (auto& each : all) keys.push_back(std::move(each.key));
+  return keys;
+}
+
 class collector_shell final : public runtime::shell<std::monostate> {
  public:
   explicit collector_shell(tree_ptr owner) : tree_(std::move(owner)) {}
@@ -46,7 +65,7 @@ class collector_shell final : public runtime::shell<std::monostate> {
       nodes_.push_back(node.id());
       return true;
     });
-    asleep_ = stored.active_jobs();
+    asleep_ = active_jobs_by_turn(stored);
     wake_some(self, stored);
   }
 

@@ -18,7 +18,7 @@ from urllib.parse import quote
 from harness import cgroups
 from harness.checks import becomes, has, same, throughout, until
 from harness.cluster import Agent
-from harness.jobs import QUICK_HEARTBEAT, block, group, job, task, wait_for
+from harness.jobs import QUICK_HEARTBEAT, block, group, job, task
 from harness.lab import Lab, scenario
 
 MIB = 1 << 20
@@ -212,7 +212,7 @@ def queued_dispatches(lab: Lab) -> None:
     room, callers, priorities = 10, 8, (20, 80, 50, 35)
     lab.up(0, server=f"{QUICK_HEARTBEAT}max_pending_dispatches = {DISPATCHES}")
     client = lab.add_client(cpu=50 * room)
-    lab.run(job("holder", group(task(wait_for(lab.out / "go")), count=room), type="batch"))
+    lab.run(job("holder", group(task(), count=room), type="batch"))
     lab.running("holder", room)
     lab.run(job("work", block("parameterized"), group(task("true")), type="batch"))
     waits = []
@@ -243,16 +243,19 @@ def queued_dispatches(lab: Lab) -> None:
     same(len(queued), DISPATCHES)
     print(f"Queued in {time.monotonic() - began:.1f} s, {status_field(lab.api.process.pid, 'RssAnon') // 1024} MiB")
 
+    same(lab.child_counts("work"), (DISPATCHES, 0, 0))
     lab.api.stop()
     lab.api.start()
-    becomes(lambda: lab.child_counts("work"), (DISPATCHES, 0, 0))
-    same(lab.status("/v1/job/work/dispatch", "PUT", {}), 429)
+    until(lambda: lab.status("/v1/job/work/dispatch", "PUT", {}) == 429, "a refusal")
 
+    # The room comes free while the new leader is still waking the jobs.
     began = time.monotonic()
     with throughout(probe):
-        (lab.out / "go").touch()
+        lab.api.call("DELETE", "/v1/job/holder")
         becomes(lambda: lab.child_counts("work"), (0, 0, DISPATCHES), long_enough)
     print(f"Drained in {time.monotonic() - began:.1f} s. A read and a write took {max(waits):.3f} s at most")
+
+    print(f"{len(os.listdir(client.folder / 'data/alloc'))} folders are left on the node")
 
     ran = [a for a in all_pages(lab.api, "/v1/allocations?task_states=false") if a["JobID"] != "holder"]
     same(sorted((a["JobID"], a["ClientStatus"]) for a in ran), sorted((name, "complete") for name in queued))
