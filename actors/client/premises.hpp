@@ -49,9 +49,10 @@ struct premises {
   std::shared_ptr<runtime::directory<task_runner::message>> task_runners;
   staff attendants;
 
-  // Both are keyed by allocation. Removal has a thread of its own, so that it delays no new work.
+  // Both are keyed by allocation. Removal has threads of its own, so that it delays no new work,
+  // and as many, so that it keeps up.
   drivers::workers setups{8};
-  drivers::workers removals{1};
+  drivers::workers removals{8};
   // For downloads and plugins, of which any number may hang. Each ends on a stop request.
   drivers::workers errands{1024};
   drivers::http::client web;           // For Consul, Vault and checks.
