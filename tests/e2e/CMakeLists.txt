@@ -1,5 +1,5 @@
 # Each scenario is the test e2e.AREA.NAME. Those of these areas are also nomad-cli.AREA.NAME.
-set(areas_for_both_clis access acls cluster backups core incidents placement rollouts servers services tenancy tls variables verbs)
+set(areas_for_both_clis access acls cluster backups core incidents links placement rollouts servers services tenancy tls variables verbs)
 
 function(troupe_scenario prefix scenario)
   add_test(NAME ${prefix}.${scenario}
