@@ -1,4 +1,5 @@
 // Visits the pages that tour() in tests/e2e/harness/browser.py names. Each must load, and fit its window.
+import { writeFileSync } from "node:fs";
 import { expect, meter, shown, test } from "./harness";
 import { setting } from "./harness/settings";
 
@@ -17,14 +18,19 @@ const narrow = { width: 390, height: 800 };
 test("the tour", async ({ page }) => {
   test.setTimeout(0);
   const received = await meter(page);
+  const figures: Record<string, { ms: number; kb: number }> = {};
   for (const [name, path] of Object.entries(tour.pages)) {
     const [began, before] = [performance.now(), received()];
     await page.goto(path);
     await expect.soft(shown(page), `${name} never finished loading`).resolves.toBeUndefined();
     const took = performance.now() - began;
     await page.waitForTimeout(tour.linger * 1000);
-    console.log(`${name}: ${took.toFixed(0)} ms, ${((received() - before) / 1000).toFixed(1)} KB of data`);
-    expect.soft(await page.getByText(/^Could not /).allTextContents(), name).toEqual([]);
+    const kb = (received() - before) / 1000;
+    console.log(`${name}: ${took.toFixed(0)} ms, ${kb.toFixed(1)} KB of data`);
+    figures[name] = { ms: took, kb };
+    expect
+      .soft(await page.getByText(/^(Could not |There is no page at)/).allTextContents(), name)
+      .toEqual([]);
     if (tour.poster) {
       await page.setViewportSize({ width: 1440, height: 990 });
       await page.screenshot({ path: `${tour.folder}/${name}.png` });
@@ -43,4 +49,5 @@ test("the tour", async ({ page }) => {
       expect.soft(overflow, `${name} scrolls sideways when ${view}`).toBe(0);
     }
   }
+  writeFileSync(`${setting("TROUPE_WEB_SCRATCH")}/figures.json`, JSON.stringify(figures));
 });
