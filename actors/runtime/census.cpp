@@ -15,7 +15,7 @@ std::shared_ptr<const life> supervisor::describe(const child& entry, actor_statu
   static const failures none;
   const auto& history = entry.history ? *entry.history : none;
   const auto& own = entry.current ? entry.current : history.ended;
-  into.mailbox = entry.current ? entry.routed - own->consumed : history.parked.size();
+  into.mailbox = entry.current ? own->routed - own->consumed : history.parked.size();
   const auto crowded =
       into.mailbox < actor_status::crowd ? crowded_.end() : crowded_.find(own->key);
   into.crowded_since = crowded == crowded_.end() ? std::nullopt : std::optional(crowded->second);

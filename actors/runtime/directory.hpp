@@ -20,7 +20,7 @@ class context {
   virtual const std::string& key() const = 0;
   virtual instant now() const = 0;
   virtual entropy& random() const = 0;
-  // Replaces the actor's one timer; unset cancels it.
+  // Replaces the actor's one timer; unset cancels it. It also takes back a retire().
   virtual void wake_at(std::optional<instant> due) = 0;
   // Ends the actor, unless another message reaches it first. A later message starts a new one.
   virtual void retire() = 0;
@@ -39,6 +39,9 @@ class shell {
   virtual void start(context& self) = 0;
   virtual void receive(context& self, Message& message) = 0;
   virtual void timer_fired(context& self) = 0;
+  // After either of those, if no message waits. Until then a shell may gather what it is told, to
+  // decide on all of it at once.
+  virtual void caught_up(context& /*self*/) {}
   // Asked after each of those, and kept where the console can read it.
   virtual standing glance() const { return {}; }
 };

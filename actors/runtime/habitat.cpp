@@ -15,6 +15,7 @@ habitat::~habitat() {
 }
 
 void habitat::wake_at(std::optional<instant> due) {
+  stay();
   if (due == due_) return;
   if (due_) parent_->actors().cancel(timer_);
   due_ = due;
@@ -62,7 +63,7 @@ void habitat::consumed(const standing& shown) {
   finish(shown);
   // Only this actor writes it.
   own_->consumed.store(own_->consumed.load() + 1, std::memory_order_release);
-  retiring_ ? parent_->retire(own_) : parent_->rest(*own_);
+  if (retiring_) parent_->retire(own_);
 }
 
 void habitat::fail(const std::exception_ptr& thrown) {

@@ -31,7 +31,11 @@ class habitat final : public context {
   void stay() { retiring_ = false; }
   // Whether this is the tick of the current timer, which it then clears.
   bool expire(tick due);
+  // Whether another message will follow the one in hand.
+  bool has_mail() const { return own_->routed - own_->consumed > 1; }
   void consumed(const standing& shown);
+  // Ends a handler. True if the actor now hibernates.
+  bool rest() { return !retiring_ && parent_->rest(*own_); }
   void fail(const std::exception_ptr& thrown);
 
  private:

@@ -41,15 +41,17 @@ struct body {
 template <class Message>
 class actor final : public handle<Message>::base {
  public:
-  actor(caf::actor_config& config, std::shared_ptr<body<Message>> own,
-        std::shared_ptr<const shell_factory<Message>> make)
-      : handle<Message>::base(config), own_(std::move(own)), make_(std::move(make)) {
+  actor(caf::actor_config& config, std::shared_ptr<const shell_factory<Message>> make)
+      : handle<Message>::base(config), make_(std::move(make)) {
     this->set_exception_handler([this](std::exception_ptr& thrown) -> caf::error {
       own_->mind = nullptr;
       own_->home.fail(thrown);
       return caf::exit_reason::unhandled_exception;
     });
   }
+
+  // Only while it has no body, and so no mail.
+  void take_in(std::shared_ptr<body<Message>> own) { own_ = std::move(own); }
 
   typename handle<Message>::behavior_type make_behavior() override {
     return {
@@ -59,14 +61,14 @@ class actor final : public handle<Message>::base {
           auto& mind = started();
           home.stay();
           mind.receive(home, message.content);
-          home.consumed(mind.glance());
+          finish(mind);
         },
         [this](tick due) {
           auto& home = own_->home;
           if (!home.take(due)) return;
           auto& mind = started();
           if (home.expire(due)) mind.timer_fired(home);
-          home.consumed(mind.glance());
+          finish(mind);
         },
     };
   }
@@ -78,6 +80,14 @@ class actor final : public handle<Message>::base {
       own_->mind->start(own_->home);
     }
     return *own_->mind;
+  }
+
+  void finish(shell<Message>& mind) {
+    if (!own_->home.has_mail()) mind.caught_up(own_->home);
+    own_->home.consumed(mind.glance());
+    // As soon as it hibernates, another thread may put another body in.
+    auto own = std::move(own_);
+    if (!own->home.rest()) own_ = std::move(own);
   }
 
   std::shared_ptr<body<Message>> own_;
@@ -118,12 +128,16 @@ std::shared_ptr<directory<Message>> supervise(system& actors, supervision policy
                                               shell_factory<Message> make,
                                               when_idle habit = when_idle::wait) {
   auto spawn = [&actors, make = std::make_shared<const shell_factory<Message>>(std::move(make))](
-                   supervisor& parent, const std::shared_ptr<life>& own,
-                   std::shared_ptr<void>& kept) {
-    if (!kept) kept = std::make_shared<body<Message>>(parent.shared_from_this(), own);
-    return caf::actor_cast<caf::strong_actor_ptr>(
-        actors.actors().spawn<actor<Message>, caf::lazy_init>(
-            std::static_pointer_cast<body<Message>>(kept), make));
+                   supervisor& parent, child& entry) {
+    if (!entry.body) {
+      entry.body = std::make_shared<body<Message>>(parent.shared_from_this(), entry.current);
+    }
+    if (!entry.handle) {
+      entry.handle = caf::actor_cast<caf::strong_actor_ptr>(
+          actors.actors().spawn<actor<Message>, caf::lazy_init>(make));
+    }
+    static_cast<actor<Message>*>(entry.handle->get())
+        ->take_in(std::static_pointer_cast<body<Message>>(entry.body));
   };
   return std::make_shared<typed_directory<Message>>(
       std::make_shared<supervisor>(actors, std::move(policy), std::move(spawn), habit));

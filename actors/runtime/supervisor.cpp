@@ -18,6 +18,7 @@ constexpr int failures_before_quarantine = 10;
 constexpr duration quarantine = 1min;
 // Failures further apart than this are not in a row.
 constexpr duration forgiveness = 10s;
+constexpr std::size_t children_per_spare = 32;
 
 void post(const caf::strong_actor_ptr& handle, caf::message message) {
   handle->enqueue(nullptr, caf::make_message_id(), std::move(message), nullptr);
@@ -34,18 +35,25 @@ supervisor::supervisor(system& actors, supervision policy, spawner spawn, when_i
 void supervisor::launch(std::shared_ptr<life> fresh, child& entry) {
   entry.current = std::move(fresh);
   entry.current->place = &entry;
-  entry.handle = hooks_->spawn(*this, entry.current, entry.body);
-  entry.routed = 0;
+  embody(entry);
+}
+
+void supervisor::embody(child& entry) {
+  if (!spares_.empty()) {
+    entry.handle = std::move(spares_.back());
+    spares_.pop_back();
+  }
+  hooks_->spawn(*this, entry);
 }
 
 postmark supervisor::stamp() const { return {actors_.rough_now(), current_step()}; }
 
 void supervisor::route(std::unique_lock<std::mutex>& lock, child& entry, caf::message message) {
   ++accepted_;
-  if (++entry.routed - entry.current->consumed == actor_status::crowd) {
+  if (++entry.current->routed - entry.current->consumed == actor_status::crowd) {
     crowded_[entry.current->key] = actors_.now();
   }
-  if (!entry.handle) entry.handle = hooks_->spawn(*this, entry.current, entry.body);
+  if (!entry.handle) embody(entry);
   const auto handle = entry.handle;
   lock.unlock();
   post(handle, std::move(message));
@@ -97,6 +105,7 @@ void supervisor::stop() {
   std::unique_lock lock(mutex_);
   stopped_ = true;
   const auto ended = std::exchange(children_, {});
+  const auto unused = std::exchange(spares_, {});
   const auto dropped = std::exchange(hooks_, nullptr);
   lock.unlock();
 }
@@ -125,7 +134,7 @@ void supervisor::retire(const std::shared_ptr<life>& whose) {
   after_gate([whose, consumed = whose->consumed.load()](supervisor& self) {
     std::unique_lock lock(self.mutex_);
     const auto* entry = self.find(*whose);
-    if (entry == nullptr || entry->routed != consumed) return;
+    if (entry == nullptr || whose->routed != consumed) return;
     whose->place = nullptr;
     self.crowded_.erase(whose->key);
     const auto retired = self.children_.extract(whose->key);
@@ -133,19 +142,22 @@ void supervisor::retire(const std::shared_ptr<life>& whose) {
   });
 }
 
-void supervisor::rest(const life& whose) {
-  if (habit_ == when_idle::wait) return;
+bool supervisor::rest(const life& whose) {
+  if (habit_ == when_idle::wait) return false;
   const std::lock_guard lock(mutex_);
   auto* entry = find(whose);
+  if (entry == nullptr || whose.routed != whose.consumed) return false;
   // Not the last handle: the actor is running this.
-  if (entry != nullptr && entry->routed == whose.consumed) entry->handle = nullptr;
+  auto handle = std::exchange(entry->handle, nullptr);
+  if (spares_.size() < children_.size() / children_per_spare) spares_.push_back(std::move(handle));
+  return true;
 }
 
 void supervisor::failed(const life& whose, std::string reason) {
   std::unique_lock lock(mutex_);
   auto* entry = find(whose);
   if (entry == nullptr) return;
-  accepted_ -= entry->routed - whose.consumed - 1;  // The one that it failed on counts as handled.
+  accepted_ -= whose.routed - whose.consumed - 1;  // The one that it failed on counts as handled.
   // Neither is the last one: the actor is running this.
   entry->handle = nullptr;
   entry->body = nullptr;
@@ -207,7 +219,7 @@ void supervisor::finish_restart(const std::string& key) {
   auto waiting = std::exchange(entry.history->parked, {});
   waiting.push_back(caf::make_message(tick{}));
   ++accepted_;
-  entry.routed = waiting.size();
+  fresh->routed = waiting.size();
   for (auto& message : waiting) post(entry.handle, std::move(message));
 }
 

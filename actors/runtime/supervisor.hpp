@@ -42,6 +42,7 @@ struct life {
   life(std::string name, instant now) : key(std::move(name)), signs(now) {}
   life(const life& before, instant now) : key(before.key), signs(now, before.signs) {}
   const std::string key;
+  std::atomic<std::uint64_t> routed = 0;  // Changed only under the supervisor's mutex.
   std::atomic<std::uint64_t> consumed = 0;
   vitals signs;
   std::atomic<bool> killed = false;
@@ -65,19 +66,18 @@ struct child {
   std::shared_ptr<life> current;  // Null while it is down.
   std::shared_ptr<void> body;
   caf::strong_actor_ptr handle;  // Null while it hibernates, too.
-  std::uint64_t routed = 0;
   std::unique_ptr<failures> history;
 };
 
 // A CAF actor is a third of an allocation's memory, and most of them hear nothing for days. One
-// that hibernates gives its CAF actor up whenever its mailbox is empty, and keeps all else.
+// that hibernates gives its CAF actor up whenever its mailbox is empty, and keeps all else. A few
+// of those are kept for the next to wake, as making one costs more than handling a message.
 enum class when_idle { wait, hibernate };
 
 class supervisor : public std::enable_shared_from_this<supervisor> {
  public:
-  // Makes a CAF actor for a life's `body`, and that too if it is null.
-  using spawner = std::function<caf::strong_actor_ptr(supervisor&, const std::shared_ptr<life>&,
-                                                      std::shared_ptr<void>& body)>;
+  // Puts the child's body into its CAF actor, and makes either if it is null.
+  using spawner = std::function<void(supervisor&, child&)>;
 
   supervisor(system& actors, supervision policy, spawner spawn, when_idle habit);
 
@@ -99,8 +99,9 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   // For the actors themselves.
   timer_id schedule(const std::shared_ptr<life>& whose, duration delay, tick due);
   void retire(const std::shared_ptr<life>& whose);
-  // The last thing that a handler does: the next may then begin in another CAF actor.
-  void rest(const life& whose);
+  // The last thing that a handler does. True if it hibernates: the next may then begin in another
+  // CAF actor.
+  bool rest(const life& whose);
   void failed(const life& whose, std::string reason);
   void count(duration took);
 
@@ -111,6 +112,7 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   };
 
   void launch(std::shared_ptr<life> fresh, child& entry);
+  void embody(child& entry);
   void route(std::unique_lock<std::mutex>& lock, child& entry, caf::message message);
   // Fills in what the supervisor knows, and returns the life that has the rest.
   std::shared_ptr<const life> describe(const child& entry, actor_status& into) const;
@@ -128,6 +130,7 @@ class supervisor : public std::enable_shared_from_this<supervisor> {
   mutable std::mutex mutex_;
   std::shared_ptr<const hooks> hooks_;  // Dropped by stop(), as they may refer back to this.
   std::unordered_map<std::string_view, child> children_;  // Each key is in the child's own life.
+  std::vector<caf::strong_actor_ptr> spares_;
   // By key, when its mailbox last grew to a crowd. Few ever do.
   std::unordered_map<std::string, instant> crowded_;
   std::uint64_t accepted_ = 0;  // Messages, less those that failures lost.

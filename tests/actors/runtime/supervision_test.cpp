@@ -37,6 +37,54 @@ BOOST_AUTO_TEST_CASE(one_that_hibernates_keeps_its_shell_and_timer_but_no_caf_ac
   BOOST_TEST(seen == (lines{"start a", "first", "second", "timer a", "start a"}));
 }
 
+BOOST_AUTO_TEST_CASE(those_that_hibernate_share_a_few_caf_actors_and_no_failure) {
+  all = supervise<script>(
+      actors, {.kind = "sleeper"}, [this] { return std::make_unique<scripted>(seen); },
+      when_idle::hibernate);
+  const auto before = actors.actors().registry().running();
+  for (int number = 0; number < 64; ++number) all->wake(std::to_string(number));
+  run();
+  BOOST_TEST(actors.actors().registry().running() == before + 2);
+  seen.clear();
+  crash("0");
+  run(1s);
+  for (const auto* key : {"1", "2", "0"}) {
+    all->send(key, [this](context& self) { seen.push_back("in " + self.key()); });
+    run();
+  }
+  BOOST_TEST(seen == (lines{"start 0", "in 1", "in 2", "in 0"}));
+  BOOST_TEST(all->totals().restarts == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_shell_catches_up_once_for_all_that_had_queued) {
+  struct gatherer final : shell<script> {
+    explicit gatherer(lines& seen) : seen(seen) {}
+    void start(context& /*self*/) override {}
+    void receive(context& self, script& message) override { message(self); }
+    void timer_fired(context& /*self*/) override {}
+    void caught_up(context& /*self*/) override { seen.emplace_back("caught up"); }
+    lines& seen;
+  };
+  all = supervise<script>(actors, {.kind = "gatherer"},
+                          [this] { return std::make_unique<gatherer>(seen); });
+  say("a", "one");
+  say("a", "two");
+  all->wake("a");  // The last in the mailbox is not for the shell.
+  run();
+  say("a", "three");
+  run();
+  BOOST_TEST(seen == (lines{"one", "two", "caught up", "three", "caught up"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_later_decision_takes_back_a_wish_to_retire) {
+  all->send("a", [](context& self) {
+    self.retire();
+    self.wake_at(std::nullopt);
+  });
+  run();
+  BOOST_TEST(all->list().size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_restart_waits_for_the_gate) {
   gate_closed = true;
   all->wake("a");
