@@ -5,8 +5,10 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/wire_format_lite.h>
 #include <algorithm>
+#include <array>
 #include <bit>
 
+#include "state/excerpt.hpp"
 #include "state/store/lmdb.hpp"
 
 namespace troupe::state {
@@ -51,6 +53,35 @@ std::string in_fixed_order(const Message& record) {
   return bytes;
 }
 
+void copy_excerpt(std::string_view bytes, const excerpt& wanted, const Message& kind,
+                  std::string& out) {
+  each_field(bytes, kind, [&](int number, std::string_view all, std::string_view content) {
+    const auto found = wanted.parts.find(number);
+    if (found == wanted.parts.end()) return;
+    if (found->second.whole) return void(out += all);
+    std::string inner;
+    copy_excerpt(content, found->second, kind, inner);
+    std::array<std::uint8_t, 16> front{};
+    auto* end = wire::WriteTagToArray(number, wire::WIRETYPE_LENGTH_DELIMITED, front.data());
+    end = wire::WriteUInt32NoTagToArray(inner.size(), end);
+    out.append(front.data(), end).append(inner);
+  });
+}
+
+struct metrics_place {
+  std::string_view field;  // Empty, at the end, if there are none.
+  std::string_view content;
+};
+
+metrics_place find_metrics(std::string_view placement) {
+  metrics_place found{placement.substr(placement.size())};
+  each_field(placement, pb::Placement::default_instance(),
+             [&](int number, std::string_view all, std::string_view content) {
+               if (number == metrics_field) found = {all, content};
+             });
+  return found;
+}
+
 }  // namespace
 
 void parse(std::string_view bytes, Message& into) {
@@ -58,11 +89,7 @@ void parse(std::string_view bytes, Message& into) {
 }
 
 void parse(std::string_view bytes, pb::Placement& into) {
-  std::string_view field = bytes.substr(bytes.size());
-  std::string_view metrics;
-  each_field(bytes, into, [&](int number, std::string_view all, std::string_view content) {
-    if (number == metrics_field) std::tie(field, metrics) = std::pair(all, content);
-  });
+  const auto [field, metrics] = find_metrics(bytes);
   // They come last, but for those that were stored in format 2 or before.
   const auto before = bytes.substr(0, field.data() - bytes.data());
   const auto after = bytes.substr(before.size() + field.size());
@@ -78,6 +105,12 @@ void parse_only(std::string_view bytes, std::initializer_list<int> numbers, Mess
     if (std::ranges::find(numbers, number) != numbers.end()) wanted += all;
   });
   parse(wanted, into);
+}
+
+void parse_excerpt(std::string_view bytes, const excerpt& wanted, Message& into) {
+  std::string kept;
+  copy_excerpt(bytes, wanted, into, kept);
+  parse(kept, into);
 }
 
 void attach(Message& to, int number, std::string_view encoded) {
@@ -102,8 +135,11 @@ void attach_metrics(pb::Placement& to, const pb::PlacementMetrics& metrics) {
   attach(to, metrics_field, metrics.SerializeAsString());
 }
 
-void drop_metrics(pb::Placement& placement) {
-  pb::Placement::GetReflection()->MutableUnknownFields(&placement)->DeleteByNumber(metrics_field);
+std::string encode_without_metrics(const pb::Placement& placement) {
+  auto bytes = placement.SerializeAsString();
+  const auto field = find_metrics(bytes).field;
+  bytes.erase(field.data() - bytes.data(), field.size());
+  return bytes;
 }
 
 }  // namespace troupe::state

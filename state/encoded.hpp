@@ -22,7 +22,7 @@ bool same(const google::protobuf::Message& left, const google::protobuf::Message
 // they stay encoded, and Placement::metrics() is empty: use these.
 pb::PlacementMetrics metrics_of(const pb::Placement& placement);
 void attach_metrics(pb::Placement& to, const pb::PlacementMetrics& metrics);
-void drop_metrics(pb::Placement& placement);
+std::string encode_without_metrics(const pb::Placement& placement);
 
 // These throw if the bytes are damaged.
 void parse(std::string_view bytes, google::protobuf::Message& into);

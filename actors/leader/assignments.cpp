@@ -1,9 +1,9 @@
 #include "actors/leader/assignments.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <set>
-#include <unordered_map>
+#include <limits>
 
 #include "actors/node/logic.hpp"
 #include "actors/runtime/supervise.hpp"
@@ -18,12 +18,12 @@ using namespace std::chrono_literals;
 constexpr std::size_t arrivals_at_once = 32;
 constexpr std::size_t changes_per_round = 1000;
 
-// A message costs both ends far more than an assignment in it does. So while placements keep
-// coming, a long round is followed by a rest, in which each node's next message fills up.
-constexpr duration long_round = 1ms;
-constexpr int rest_over_round = 6;
+// A message costs both ends far more than an assignment in it does. So after a sweep of many nodes
+// the herald rests while their next messages fill up, but only for as long as changes keep coming.
+constexpr std::size_t many_nodes = 32;
+constexpr duration rest_per_node = 2ms;
 constexpr duration longest_rest = 200ms;
-constexpr duration lull = 50ms;
+constexpr int lulls_per_rest = 4;
 
 const std::string sole = "herald";
 
@@ -37,6 +37,7 @@ struct mention {
   std::string_view id;
   std::string_view space;
   std::string_view job;
+  const pb::Placement* created = nullptr;  // If that was the change.
 };
 
 struct errand {
@@ -46,55 +47,94 @@ struct errand {
   std::vector<mention> changed;
 };
 
-void describe(pb::Assignments& into, const std::vector<state::allocation>& allocations,
-              const state::snapshot& stored) {
-  into.set_index(stored.index());
-  std::set<std::pair<state::job_key, std::uint64_t>> needed;
-  for (const auto& each : allocations) {
-    auto& assignment = *into.add_assignments();
-    assignment.set_finished(each.finished());
-    assignment.set_report_sequence(each.observed().report_sequence());
-    if (!each.finished()) {
-      needed.emplace(state::job_of(*each.placement), each.placement->job_revision());
-    }
-    // It has just been read from the store, and nobody else has it.
-    assignment.mutable_placement()->Swap(
-        std::const_pointer_cast<pb::Placement>(each.placement).get());
-    state::drop_metrics(*assignment.mutable_placement());
-  }
-  for (const auto& [job, revision] : needed) {
-    if (const auto version = state::peek_version(stored, job, revision)) {
-      state::attach(into, pb::Assignments::kVersionsFieldNumber, *version);
-    }
-  }
-}
+struct errands {
+  std::vector<errand> all;
+  std::uint64_t noted_through = 0;  // No change to these nodes up to this index goes unmentioned.
+};
 
-void tell_everything(const errand& task, const state::snapshot& stored, const settings& config) {
+// Writes the messages of one round, from one snapshot.
+class composer {
+ public:
+  explicit composer(const state::snapshot& stored) : stored_(stored), index_(stored.index()) {}
+
+  void add(const pb::Placement& placement, const pb::Observation& observed) {
+    auto& assignment = *message_.mutable_assignments()->add_assignments();
+    assignment.set_finished(state::finished(observed.client_status()));
+    assignment.set_report_sequence(observed.report_sequence());
+    state::attach(assignment, pb::Assignment::kPlacementFieldNumber,
+                  state::encode_without_metrics(placement));
+    if (!assignment.finished()) add_version(placement);
+  }
+
+  void add_stored(const mention& changed) {
+    const state::job_key job{std::string(changed.space), std::string(changed.job)};
+    if (auto placement = stored_.find<pb::Placement>(job, changed.id)) {
+      const auto both = stored_.with_observation(std::move(placement));
+      return add(*both.placement, both.observed());
+    }
+    message_.mutable_assignments()->add_collected(std::string(changed.id));
+  }
+
+  pb::ServerMessage finish() {
+    message_.mutable_assignments()->set_index(index_);
+    ++number_;
+    return std::exchange(message_, {});
+  }
+
+ private:
+  struct version {
+    std::optional<std::string_view> bytes;
+    int last_message = 0;
+  };
+
+  void add_version(const pb::Placement& placement) {
+    const auto [found, added] = versions_.try_emplace(
+        {placement.namespace_(), placement.job_id(), placement.job_revision()});
+    auto& [bytes, last_message] = found->second;
+    if (added)
+      bytes = state::peek_version(stored_, state::job_of(placement), placement.job_revision());
+    if (bytes && std::exchange(last_message, number_) != number_) {
+      state::attach(*message_.mutable_assignments(), pb::Assignments::kVersionsFieldNumber, *bytes);
+    }
+  }
+
+  const state::snapshot& stored_;
+  std::uint64_t index_;
+  boost::unordered_flat_map<std::tuple<std::string, std::string, std::uint64_t>, version> versions_;
+  pb::ServerMessage message_;
+  int number_ = 1;
+};
+
+void tell_everything(const errand& task, const state::snapshot& stored, composer& out,
+                     const settings& config) {
   const auto record = stored.find_by_id<pb::Node>(task.newcomer);
   if (!record) return task.client->close({fault::unavailable, "the node was purged"});
-  pb::ServerMessage message;
+  for (const auto& each : stored.allocations_on(task.newcomer)) {
+    out.add(*each.placement, each.observed());
+  }
+  auto message = out.finish();
   *message.mutable_welcome() = node::welcome(*record, config);
   message.mutable_assignments()->set_complete(true);
-  describe(*message.mutable_assignments(), stored.allocations_on(task.newcomer), stored);
   task.client->send(std::move(message));
 }
 
-void tell_changes(errand& task, const state::snapshot& stored) {
+// An allocation that was created after `untouched_after`, and is mentioned for nothing else, is
+// stored as it was created and has had no report. So the store need not be read for it.
+void tell_changes(errand& task, composer& out, std::uint64_t untouched_after) {
   auto& changed = task.changed;
   std::ranges::sort(changed, {}, &mention::id);
-  changed.erase(std::ranges::unique(changed, {}, &mention::id).begin(), changed.end());
-  pb::ServerMessage message;
-  std::vector<state::allocation> allocations;
-  for (const auto& each : changed) {
-    const state::job_key job{std::string(each.space), std::string(each.job)};
-    if (auto placement = stored.find<pb::Placement>(job, each.id)) {
-      allocations.push_back(stored.with_observation(std::move(placement)));
+  for (auto next = changed.begin(); next != changed.end();) {
+    const auto first = next;
+    while (++next != changed.end() && next->id == first->id) {
+    }
+    const auto* created = next - first == 1 ? first->created : nullptr;
+    if (created != nullptr && created->create_index() > untouched_after) {
+      out.add(*created, pb::Observation::default_instance());
     } else {
-      message.mutable_assignments()->add_collected(std::string(each.id));
+      out.add_stored(*first);
     }
   }
-  describe(*message.mutable_assignments(), allocations, stored);
-  task.client->send(std::move(message));
+  task.client->send(out.finish());
 }
 
 }  // namespace
@@ -111,16 +151,26 @@ struct assignments::desk {
       : actors(actors), records(records), config(std::move(config)) {}
 
   template <class Record>
-  void note(const state::shared<Record>& record) {
+  bool note(const state::shared<Record>& record, const pb::Placement* created = nullptr) {
     const auto found = subscribers.find(record->node_id());
-    if (found == subscribers.end() || !found->second.informed) return;
+    if (found == subscribers.end() || !found->second.informed) return false;
     if (found->second.changed.empty()) behind.push_back(found->first);
-    found->second.changed.emplace_back(record);
-    last_change = actors.now();
+    found->second.changed.emplace_back(record).created = created;
+    return true;
+  }
+
+  duration rest_left(duration now) const {
+    return std::min(swept_at + rest, last_change + rest / lulls_per_rest) - now;
+  }
+
+  void note_time() {
+    const auto now = actors.monotonic_now();
+    if (rest_left(now) <= 0s) rest = 0s;
+    last_change = now;
   }
 
   // Newcomers never wait for a rest, as their heartbeats begin only with the welcome.
-  std::vector<errand> take_round(bool resting) {
+  errands take_round() {
     const std::lock_guard lock(mutex);
     auto taken = std::exchange(newcomers, {});
     for (const auto& each : taken) {
@@ -129,7 +179,15 @@ struct assignments::desk {
         found->second.informed = true;
       }
     }
-    for (std::size_t size = 0; !resting && !behind.empty() && size < changes_per_round;) {
+    if (const auto now = actors.monotonic_now();
+        unswept == 0 && !behind.empty() && rest_left(now) <= 0s) {
+      unswept = behind.size();
+      swept_at = last_change = now;
+      rest = unswept < many_nodes
+                 ? 0s
+                 : std::min(rest_per_node * static_cast<int>(unswept), longest_rest);
+    }
+    for (std::size_t size = 0; unswept > 0 && size < changes_per_round; --unswept) {
       const auto found = subscribers.find(behind.front());
       behind.pop_front();
       if (found == subscribers.end() || found->second.changed.empty()) continue;
@@ -137,7 +195,15 @@ struct assignments::desk {
       taken.push_back(
           {.client = found->second.client, .changed = std::exchange(found->second.changed, {})});
     }
-    return taken;
+    return {std::move(taken), noted_through};
+  }
+
+  // How long until there is more to do, if there is any.
+  std::optional<duration> next_round() {
+    const std::lock_guard lock(mutex);
+    called = !behind.empty();
+    if (!called) return std::nullopt;
+    return unswept > 0 ? 0s : std::max<duration>(rest_left(actors.monotonic_now()), 0s);
   }
 
   void close_all(const error& why) {
@@ -145,6 +211,7 @@ struct assignments::desk {
     for (const auto& [node_id, entry] : subscribers) entry.client->close(why);
     subscribers.clear();
     behind.clear();
+    unswept = 0;
     called = false;
     const auto turned_away = std::exchange(newcomers, {});
     lock.unlock();
@@ -155,10 +222,14 @@ struct assignments::desk {
   const settings config;
 
   std::mutex mutex;
-  std::unordered_map<std::string, subscriber> subscribers;
+  boost::unordered_flat_map<std::string, subscriber, std::hash<std::string>> subscribers;
   std::vector<errand> newcomers;
   std::deque<std::string> behind;  // The nodes that have changes, by how long they have waited.
-  instant last_change;
+  std::size_t unswept = 0;         // How many of those the present sweep has yet to reach.
+  duration swept_at{};
+  duration rest{};
+  duration last_change{};
+  std::uint64_t noted_through = 0;
   bool called = false;  // The herald will look at `behind` without another message.
 };
 
@@ -170,37 +241,31 @@ class herald final : public runtime::shell<std::monostate> {
 
   void start(runtime::context& self) override { round(self); }
   void receive(runtime::context& self, std::monostate& /*call*/) override { round(self); }
-
-  void timer_fired(runtime::context& self) override {
-    rest_until_ = {};
-    round(self);
-  }
+  void timer_fired(runtime::context& self) override { round(self); }
 
  private:
   void round(runtime::context& self) {
-    const auto began = self.now();
-    // A clock that has been set back ends the rest.
-    const bool resting = began < rest_until_ && rest_until_ - began <= longest_rest;
-    if (auto errands = desk_->take_round(resting); !errands.empty()) {
-      const auto stored = desk_->records.read();
-      for (auto& each : errands) {
-        each.newcomer.empty() ? tell_changes(each, stored)
-                              : tell_everything(each, stored, desk_->config);
+    if (auto due = desk_->take_round(); !due.all.empty()) run(due);
+    if (const auto delay = desk_->next_round()) self.wake_at(self.now() + *delay);
+  }
+
+  void run(errands& due) {
+    const auto stored = desk_->records.read();
+    const bool all_noted = stored.index() == due.noted_through;
+    composer out(stored);
+    for (auto& each : due.all) {
+      if (each.newcomer.empty()) {
+        tell_changes(each, out,
+                     all_noted ? welcomed_at_ : std::numeric_limits<std::uint64_t>::max());
+      } else {
+        welcomed_at_ = stored.index();
+        tell_everything(each, stored, out, desk_->config);
       }
     }
-    const auto now = self.now();
-    const std::lock_guard lock(desk_->mutex);
-    if (!resting) {
-      const bool in_a_rush = now - began > long_round && began - desk_->last_change < lull;
-      rest_until_ =
-          now + (in_a_rush ? std::min((now - began) * rest_over_round, longest_rest) : 0s);
-    }
-    desk_->called = !desk_->behind.empty();
-    if (desk_->called) self.wake_at(rest_until_);
   }
 
   std::shared_ptr<assignments::desk> desk_;
-  instant rest_until_;
+  std::uint64_t welcomed_at_ = 0;  // The index of the last complete set that any node was sent.
 };
 
 }  // namespace
@@ -259,14 +324,20 @@ void assignments::unsubscribe(const std::string& node_id, const outlet& client) 
 void assignments::publish(std::span<const state::change> applied) {
   {
     const std::lock_guard lock(desk_->mutex);
+    bool noted = false;
     for (const auto& change : applied) {
+      desk_->noted_through = change.index();
       for (const auto& fact : change.facts()) {
         const auto* placed = std::get_if<state::shared<pb::Placement>>(&fact.value);
         const auto* seen = std::get_if<state::shared<pb::Observation>>(&fact.value);
-        if (placed != nullptr) desk_->note(*placed);
-        if (seen != nullptr && (*seen)->client_status() == pb::CLIENT_LOST) desk_->note(*seen);
+        if (placed != nullptr) {
+          noted |= desk_->note(*placed, fact.erased || fact.replaced ? nullptr : placed->get());
+        }
+        if (seen != nullptr && (*seen)->client_status() == pb::CLIENT_LOST)
+          noted |= desk_->note(*seen);
       }
     }
+    if (noted) desk_->note_time();
     if (desk_->behind.empty() || std::exchange(desk_->called, true)) return;
   }
   herald_->send(sole, {});

@@ -2,6 +2,7 @@
 
 #include "spec/job/admit.hpp"
 #include "spec/job/parse.hpp"
+#include "state/encoded.hpp"
 #include "tests/state/replicas.hpp"
 
 namespace troupe::simulation {
@@ -141,7 +142,11 @@ void cluster::dial(machine& which) {
   actors_.after(redial, [] {});  // So that the clock stops there.
   line->server = foremost();
   which.session = server().open_session({
-      .send = [line](auto message) { line->down.push_back(std::move(message)); },
+      .send =
+          [line](const auto& message) {
+            // Some of its fields are attached as bytes, which only parsing shows.
+            state::parse(message.SerializeAsString(), line->down.emplace_back());
+          },
       .close = [line](const auto&) { line->closed = true; },
   });
   which.client->connected([line](auto message) { line->up.push_back(std::move(message)); });

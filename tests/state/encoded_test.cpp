@@ -24,7 +24,8 @@ BOOST_AUTO_TEST_CASE(metrics_outlast_rewrites_wherever_they_were_stored) {
     BOOST_TEST(metrics_of(read).nodes_evaluated() == 7);
     BOOST_TEST(json::encode(read) == json::encode(with_plain_metrics()));
     bytes = pb::Placement(read).SerializeAsString();
-    drop_metrics(read);
+    parse(encode_without_metrics(read), read);
+    BOOST_TEST(read.create_index() == with_plain_metrics().create_index());
     BOOST_TEST(metrics_of(read).nodes_evaluated() == 0);
   }
 }
