@@ -1,3 +1,4 @@
+#include <google/protobuf/struct.pb.h>
 #include <algorithm>
 
 #include "spec/filter/fields.hpp"
@@ -178,10 +179,17 @@ result<filter::node> parse(std::string_view expression, const Descriptor& type) 
   return root;
 }
 
-bool stays_within(const filter::node& part, const std::set<std::string_view>& fields) {
-  return (part.steps.empty() || fields.contains(part.steps.front().field->name())) &&
-         std::ranges::all_of(part.operands,
-                             [&](const auto& inner) { return stays_within(inner, fields); });
+void add_fields(const filter::node& part, state::excerpt& all) {
+  for (const auto& inner : part.operands) add_fields(inner, all);
+  auto* reached = &all;
+  for (const auto& [field, key] : part.steps) {
+    reached = &reached->parts[field->number()];
+    const auto* type = field->message_type();
+    if (type != nullptr && !field->is_map() && type != google::protobuf::Struct::descriptor())
+      continue;
+    reached->whole = true;
+    return;
+  }
 }
 
 }  // namespace
@@ -194,10 +202,10 @@ result<filter> filter::compile(std::string_view expression, const Descriptor& ty
   return compiled;
 }
 
-bool filter_stays_within(std::string_view expression, const Descriptor& type,
-                         const std::set<std::string_view>& fields) {
-  const auto root = parse(expression, type);
-  return root && stays_within(*root, fields);
+state::excerpt fields_in_filter(std::string_view expression, const Descriptor& type) {
+  state::excerpt all;
+  if (const auto root = parse(expression, type)) add_fields(*root, all);
+  return all;
 }
 
 }  // namespace troupe::spec

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "spec/cron/schedule.hpp"
+#include "spec/filter/fields.hpp"
 #include "spec/filter/filter.hpp"
 #include "spec/text/duration.hpp"
 #include "spec/text/ranges.hpp"
@@ -132,7 +133,13 @@ BOOST_AUTO_TEST_CASE(each_operator_selects) {
             .config = "command = \"/bin/sh\"\nargs = [\"-c\"]"}
           .admitted();
   const auto matches = [&](const std::string& text) {
-    return value_of(filter::compile(text, *pb::Job::descriptor())).matches(job);
+    const auto compiled = value_of(filter::compile(text, *pb::Job::descriptor()));
+    pb::Job part;
+    state::parse_excerpt(job.SerializeAsString(), fields_in_filter(text, *pb::Job::descriptor()),
+                         part);
+    BOOST_TEST(part.ByteSizeLong() < job.ByteSizeLong() / 2, text);
+    BOOST_TEST(compiled.matches(part) == compiled.matches(job), text);
+    return compiled.matches(job);
   };
   for (const char* text : {R"(ID == "web")",
                            "ID == web",
