@@ -11,21 +11,7 @@
 
 namespace troupe::placer {
 
-// The store's index of IDs costs a page's write for each random one. So beyond its first few, a
-// request's IDs come in runs that begin alike. Their short forms still differ.
-std::string sitting::next_id() {
-  constexpr std::size_t unlike = 10;
-  constexpr std::size_t run = 100;
-  constexpr std::size_t stem = 3;
-  constexpr std::size_t short_form = 8;
-  if (granted.size() < unlike) return random->uuid();
-  if (short_ids.size() == run) short_ids.clear();
-  while (true) {
-    auto id = random->uuid();
-    if (!short_ids.empty()) id.replace(0, stem, *short_ids.begin(), 0, stem);
-    if (short_ids.insert(id.substr(0, short_form)).second) return id;
-  }
-}
+std::string sitting::next_id() { return ids->next(granted.size(), books->claim_count(), *random); }
 
 void sitting::presume_stopping(claim& held) {
   if (!std::exchange(held.stopping, true)) presumed_stopping.push_back(&held);
@@ -176,7 +162,7 @@ bool group_placer::became_wide() {
 
 void group_placer::rank_all() {
   ranking_ = std::make_unique<ranking>(*nodes_, *request_->books, counts_, depth_);
-  constexpr std::size_t lookahead = 8;
+  constexpr std::size_t lookahead = 24;
   const auto& open = nodes_->open();
   for (std::size_t at = 0; at < open.size(); ++at) {
     if (at + lookahead < open.size()) __builtin_prefetch(open[at + lookahead]);
@@ -221,6 +207,7 @@ std::optional<merit> group_placer::merit_of(const node_account& node) const {
 // Packing goes by how full a node already is. Counting the new allocation too would open all the
 // small nodes first, and leave the half-filled ones at the end all large.
 score group_placer::packing(const node_account& node) const {
+  if (settings_.pack && node.used.cpu == 0 && node.used.memory == 0) return {};
   const amounts used = settings_.pack ? node.used : node.used + needs_.peak(node.cpu_per_core);
   const auto share = [](std::int64_t part, std::int64_t whole) {
     return score::ratio(static_cast<double>(part), static_cast<double>(whole)).value();

@@ -2,12 +2,12 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "actors/placer/demands.hpp"
 #include "actors/placer/handover.hpp"
+#include "actors/placer/id_source.hpp"
 #include "actors/placer/protocol.hpp"
 #include "actors/placer/ranking.hpp"
 #include "state/base/entropy.hpp"
@@ -24,12 +24,12 @@ struct policy {
 // What the groups of one request share.
 struct sitting {
   ledger* books = nullptr;
+  id_source* ids = nullptr;
   entropy* random = nullptr;
   state::job_key job;
   std::vector<claim*> granted;
   std::vector<claim*> presumed_stopping;  // Marked so for this request only.
   demand unmet;
-  std::set<std::string> short_ids;  // Of the present run.
 
   std::string next_id();
   void presume_stopping(claim& held);

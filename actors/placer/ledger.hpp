@@ -1,6 +1,7 @@
 // Who holds what on which node.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -87,6 +88,7 @@ class ledger {
   node_account& node_at(int slot) { return nodes_[slot]; }
   node_account* find_node(const std::string& id);
   claim* find_claim(std::string_view id);
+  std::size_t claim_count() const { return claims_.size(); }
   const job_account* find_job(const state::job_key& key) const;
 
   // With a null record, the node is gone.
@@ -100,14 +102,18 @@ class ledger {
   std::uint64_t nodes_changed_at() const { return nodes_changed_at_; }
 
  private:
+  // A look-up is two trips to memory, where the standard one's is four.
+  template <class Key, class Value>
+  using table = boost::unordered_flat_map<Key, Value, std::hash<Key>>;
+
   node_account& open_node(const std::string& id);
   void close_if_unused(node_account& node);
 
   std::deque<node_account> nodes_;
   std::vector<int> unused_slots_;
-  std::unordered_map<std::string, int> slots_;
+  table<std::string, int> slots_;
   std::map<state::job_key, job_account> jobs_;
-  std::unordered_map<std::string_view, std::unique_ptr<claim>> claims_;
+  table<std::string_view, std::unique_ptr<claim>> claims_;
   std::unordered_map<std::string, claim*> awaited_;  // An unseen predecessor's successor.
   std::uint64_t clock_ = 0;
   std::uint64_t nodes_changed_at_ = 0;

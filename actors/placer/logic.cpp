@@ -147,6 +147,7 @@ struct placer::books {
   answer place(const request& asked, entropy& random) {
     release_hold(asked.evaluation);
     sitting shared{.books = &held,
+                   .ids = &ids,
                    .random = &random,
                    .job = asked.job,
                    .unmet = {.evaluation = asked.evaluation, .attempt = asked.attempt}};
@@ -172,6 +173,7 @@ struct placer::books {
   ledger held;
   demands waiting{held};
   shortlist_cache shortlists;
+  id_source ids;
   std::unordered_map<std::string, std::vector<std::string>> holds;  // Grants, by evaluation.
   state::shared<pb::SchedulerConfig> config;
   std::map<std::string, pb::PoolSchedulerConfig> pools;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "actors/placer/condition.hpp"
+#include "actors/placer/id_source.hpp"
 #include "actors/placer/score.hpp"
 #include "state/encoded.hpp"
 #include "tests/actors/placer/cluster.hpp"
@@ -214,6 +215,20 @@ BOOST_AUTO_TEST_CASE(a_large_requests_ids_come_in_runs_and_differ_in_short) {
   }
   BOOST_TEST(stems.size() == 12U);
   BOOST_TEST(short_forms.size() == 210U);
+}
+
+BOOST_AUTO_TEST_CASE(in_a_large_cluster_a_run_of_ids_goes_on_across_small_requests) {
+  id_source ids;
+  seeded_entropy chance(1);
+  std::set<std::string> stems;
+  std::set<std::string> short_forms;
+  for (int request = 0; request < 10'000; ++request) {
+    const auto id = ids.next(0, 50'000, chance);
+    stems.insert(id.substr(0, 3));
+    short_forms.insert(id.substr(0, 8));
+  }
+  BOOST_TEST(stems.size() == 2U);
+  BOOST_TEST(short_forms.size() == 10'000U);
 }
 
 BOOST_AUTO_TEST_CASE(affinity_attracts_and_repels) {
