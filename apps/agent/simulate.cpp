@@ -42,6 +42,7 @@ result<> simulate(simulation wanted) {
     // The first one speaks for all in the log.
     links.push_back(std::make_shared<rpc::uplink>(timers, channels, !nodes.empty()));
     nodes.push_back(client::simulated_node::make(timers, std::move(record), wanted.region));
+    links.back()->skip_versions();
     links.back()->start(*nodes.back(), std::nullopt);
   }
   spdlog::info("simulating {} nodes until interrupted", nodes.size());

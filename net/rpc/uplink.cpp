@@ -1,5 +1,6 @@
 #include "net/rpc/uplink.hpp"
 
+#include <google/protobuf/unknown_field_set.h>
 #include <spdlog/spdlog.h>
 #include <algorithm>
 #include <utility>
@@ -30,6 +31,24 @@ duration patience(const pb::Welcome& last, int silences) {
   const duration interval(last.heartbeat_interval());
   const duration first = interval == 0s ? 3s : std::clamp<duration>(interval, 500ms, 3s);
   return first * (1U << std::min(silences, 4));
+}
+
+bool parse_without_versions(const std::string& bytes, pb::ServerMessage& into) {
+  google::protobuf::UnknownFieldSet fields;
+  if (!fields.ParseFromString(bytes)) return false;
+  for (int i = 0; i < fields.field_count(); ++i) {
+    auto& field = *fields.mutable_field(i);
+    if (field.number() != pb::ServerMessage::kAssignmentsFieldNumber ||
+        field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
+      continue;
+    }
+    google::protobuf::UnknownFieldSet inner;
+    if (!inner.ParseFromString(field.length_delimited())) return false;
+    inner.DeleteByNumber(pb::Assignments::kVersionsFieldNumber);
+    inner.SerializeToString(field.mutable_length_delimited());
+  }
+  std::string rest;
+  return fields.SerializeToString(&rest) && into.ParseFromString(rest);
 }
 
 }  // namespace
@@ -209,7 +228,7 @@ void uplink::leave_if_silent(stream& session, std::uint64_t since) {
 
 void uplink::receive(stream& session, const std::string& bytes) {
   pb::ServerMessage message;
-  if (!message.ParseFromString(bytes))
+  if (!(skips_versions_ ? parse_without_versions(bytes, message) : message.ParseFromString(bytes)))
     return session.close({fault::invalid, "not a server's message"});
   {
     const std::scoped_lock lock(mutex_);

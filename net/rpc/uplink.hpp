@@ -32,6 +32,8 @@ class uplink : public std::enable_shared_from_this<uplink> {
          bool quiet = false, transport* wire = nullptr);
 
   void start(client::link& node, std::optional<attendance> attends);
+  // Before start(), for a node that runs nothing: job versions are then not parsed.
+  void skip_versions() { skips_versions_ = true; }
   // For an agent that has no node.
   void start_watching();
 
@@ -72,6 +74,7 @@ class uplink : public std::enable_shared_from_this<uplink> {
   const bool quiet_;
   transport* const wire_;
   client::link* node_ = nullptr;
+  bool skips_versions_ = false;
   std::optional<attendance> attends_;
 
   mutable std::mutex mutex_;
