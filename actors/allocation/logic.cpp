@@ -21,9 +21,9 @@ class turn {
  public:
   turn(allocation& self, instant now) : self_(self), now_(now) {}
 
-  void take(const report& heard) {
+  void take(report& heard) {
     out_.answers.push_back({heard.reply, runtime::receipt{}});
-    const auto& content = heard.content;
+    auto& content = heard.content;
     if (!open() || heard.node_id != placement().node_id()) return;
     if (content.sequence() <= observed().report_sequence()) return;
     const auto status = content.client_status();
@@ -32,7 +32,7 @@ class turn {
     auto& next = edit();
     next.set_report_sequence(content.sequence());
     take_services(content);
-    *next.mutable_task_states() = content.task_states();
+    next.mutable_task_states()->swap(*content.mutable_task_states());
     if (content.has_network_status()) *next.mutable_network_status() = content.network_status();
     if (state::finished(status) || next.client_status() != pb::CLIENT_UNKNOWN) {
       next.set_client_status(status);
@@ -159,10 +159,12 @@ class turn {
 
   void write() {
     auto& next = edit();
-    next.set_id(placement().id());
-    next.set_namespace_(placement().namespace_());
-    next.set_job_id(placement().job_id());
-    next.set_node_id(placement().node_id());
+    if (!self_.records.observation) {
+      next.set_id(placement().id());
+      next.set_namespace_(placement().namespace_());
+      next.set_job_id(placement().job_id());
+      next.set_node_id(placement().node_id());
+    }
     next.set_modify_time(to_nanos(now_));
     if (state::finished(next.client_status())) next.set_finished_at(to_nanos(now_));
     self_.records.observation =
@@ -178,14 +180,14 @@ class turn {
 
 }  // namespace
 
-runtime::step decide(allocation& self, const message& event, instant now) {
+runtime::step decide(allocation& self, message event, instant now) {
   turn current(self, now);
   std::visit(overloaded{
                  [&](const runtime::news& heard) {
                    self.records.placement =
                        std::get<state::shared<pb::Placement>>(heard.facts.back().value);
                  },
-                 [&](const report& heard) { current.take(heard); },
+                 [&](report& heard) { current.take(heard); },
                  [&](const delete_service& command) { current.take(command); },
                  [&](const notice& word) { self.heard = word; },
              },

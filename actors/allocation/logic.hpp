@@ -19,7 +19,7 @@ struct allocation {
   std::optional<notice> heard;  // Unset until its node has had something to say.
 };
 
-runtime::step decide(allocation& self, const message& event, instant now);
+runtime::step decide(allocation& self, message event, instant now);
 
 // Lets go of its own copies of the records that the news also holds, which halves their memory.
 void share_records(allocation& self, const runtime::news& known);

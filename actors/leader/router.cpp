@@ -65,9 +65,10 @@ class sorter {
     placer_.push_back(fact);
   }
 
-  // Only finished allocations are erased, and all have heard of that.
+  // All have heard that an allocation has finished before its job erases or rewrites it.
   void add(const state::fact& fact, const pb::Placement& record) {
-    if (fact.erased) return;
+    const auto seen = fact.beside<pb::Observation>();
+    if (fact.erased || (seen && state::finished(seen->client_status()))) return;
     allocations_.add(record.id(), fact);
     nodes_.add(record.node_id(), fact);
     placer_.push_back(fact);

@@ -4,7 +4,7 @@
 //                   ^-------------------(hello)--------+-----------+
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 #include <string>
 #include <utility>
@@ -35,7 +35,7 @@ struct bulletin {
 struct node {
   std::string id;
   state::shared<pb::Node> record;  // Null for a node that does not exist.
-  std::map<std::string, tenant> tenants;
+  boost::unordered_flat_map<std::string, tenant, std::hash<std::string>> tenants;
   bulletin told;
   instant silent_at;  // When it counts as silent, unless a heartbeat comes first.
   std::vector<runtime::reply<runtime::receipt>> purgers;
