@@ -1,10 +1,17 @@
+#include <algorithm>
+
 #include "actors/job/logic.hpp"
 #include "actors/leader/tree.hpp"
+#include "actors/leader/turnstile.hpp"
 #include "actors/runtime/supervise.hpp"
+#include "actors/runtime/trace.hpp"
 #include "actors/runtime/words.hpp"
 
 namespace troupe::job {
 namespace {
+
+// Of those that nobody asked for. One that has a record never waits for these.
+constexpr std::size_t evaluations_at_once = 64;
 
 template <class... Records>
 void read_all(const state::snapshot& stored, const state::job_key& key,
@@ -32,7 +39,8 @@ std::vector<state::fact> read_job(const state::snapshot& stored, const state::jo
 
 class shell final : public runtime::shell<message> {
  public:
-  explicit shell(leader::tree_ptr owner) : tree_(std::move(owner)) {}
+  shell(leader::tree_ptr owner, std::shared_ptr<leader::turnstile> admissions)
+      : tree_(std::move(owner)), admissions_(std::move(admissions)) {}
 
   void start(runtime::context& self) override {
     job_.key = parse_key(self.key());
@@ -53,8 +61,8 @@ class shell final : public runtime::shell<message> {
   }
 
   void receive(runtime::context& self, message& event) override {
-    if (leader::already_loaded(event, loaded_index_))
-      return perform(self, settle(job_, world(self)));
+    if (auto* heard = std::get_if<runtime::news>(&event)) return gather(self, *heard);
+    caught_up(self);
     const auto* made = std::get_if<evaluation::plan>(&event);
     if (made == nullptr || !made->placer_epoch) {
       return perform(self, decide(job_, std::move(event), world(self)));
@@ -66,12 +74,21 @@ class shell final : public runtime::shell<message> {
     perform(self, std::move(decided), std::move(held));
   }
 
-  void timer_fired(runtime::context& self) override { perform(self, settle(job_, world(self))); }
+  void timer_fired(runtime::context& self) override {
+    caught_up(self);
+    perform(self, settle(job_, world(self)));
+  }
+
+  void caught_up(runtime::context& self) override {
+    if (!gathered_) return;
+    perform(self, decide(job_, std::exchange(gathered_, std::nullopt).value(), world(self)));
+  }
 
   runtime::standing glance() const override {
     if (!job_.head || job_.head->purged()) return {"gone"};
     const auto* status = runtime::word_for(job_.head->status());
     if (job_.evaluating) return {status, "its evaluation"};
+    if (job_.evaluation_cause != nullptr) return {status, "its turn to evaluate"};
     for (const auto& [id, open] : job_.open_evaluations) {
       if (open->status() == pb::EVAL_BLOCKED) {
         return {status, "a node that fits", from_nanos(open->create_time())};
@@ -82,12 +99,26 @@ class shell final : public runtime::shell<message> {
   }
 
  private:
+  // News that has queued up is one decision: one write of the head, one evaluation, one review.
+  void gather(runtime::context& self, runtime::news& heard) {
+    constexpr std::size_t most_facts = 1000;
+    auto& facts = (gathered_ ? *gathered_ : gathered_.emplace()).facts;
+    if (heard.index > loaded_index_) std::ranges::move(heard.facts, std::back_inserter(facts));
+    // A trace follows each message to its own effects.
+    if (facts.size() >= most_facts || runtime::current_step() != 0) caught_up(self);
+  }
+
   setting world(runtime::context& self) {
     return {tree_->config, self.now(), self.random(), tree_->next_serial()};
   }
 
   void perform(runtime::context& self, step decided, leader::tree::exclusive held = {}) {
     tree_->commit(self, decided, &job_.key, std::move(held));
+    if (decided.wants_admission) {
+      admissions_->enter([jobs = tree_->jobs, key = self.key()](leader::turnstile::pass given) {
+        jobs->send(key, admission{std::move(given)});
+      });
+    }
     if (decided.withdraw) tree_->placer->send(leader::only, placer::withdraw{job_.key});
     for (auto& [key, word] : decided.to_evaluations) {
       if (!std::holds_alternative<evaluation::begin>(word) || !tree_->log.saturated()) {
@@ -104,7 +135,9 @@ class shell final : public runtime::shell<message> {
   }
 
   leader::tree_ptr tree_;
+  std::shared_ptr<leader::turnstile> admissions_;
   job job_;
+  std::optional<runtime::news> gathered_;
   std::uint64_t loaded_index_ = 0;
 };
 
@@ -119,8 +152,11 @@ directory_ptr<job::message> supervise_jobs(const tree_ptr& owner) {
   policy.on_failure = [owner](const std::string& key) {
     owner->placer->send(only, placer::withdraw{job::parse_key(key)});
   };
-  return runtime::supervise<job::message>(owner->actors, std::move(policy),
-                                          [owner] { return std::make_unique<job::shell>(owner); });
+  return runtime::supervise<job::message>(
+      owner->actors, std::move(policy),
+      [owner, admissions = std::make_shared<turnstile>(job::evaluations_at_once)] {
+        return std::make_unique<job::shell>(owner, admissions);
+      });
 }
 
 }  // namespace troupe::leader

@@ -231,7 +231,7 @@ outcome carry_out(turn& now, const stop_allocation& order) {
 void advance_evaluations(turn& now) {
   auto& self = now.self;
   if (self.evaluating) return;
-  attempt next{.cause = std::exchange(self.evaluation_cause, nullptr)};
+  attempt next{.cause = self.evaluation_cause, .pass = std::move(now.pass)};
   bool by_operator = false;
   std::int64_t newest = -1;
   for (const auto& [id, record] : self.open_evaluations) {
@@ -247,9 +247,15 @@ void advance_evaluations(turn& now) {
   }
   if (next.covered.empty()) {
     if (next.cause == nullptr) return;
+    // When nodes fail, thousands of jobs want one. Each waits its turn, and its causes merge.
+    if (!next.pass) {
+      now.out.wants_admission = !std::exchange(self.awaits_admission, true);
+      return;
+    }
     const auto blocked = next.cause == cause::queued ? blocked_evaluation(self) : nullptr;
     next.eval_id = blocked ? blocked->id() : now.world.random.uuid();
   }
+  self.evaluation_cause = nullptr;
   if (next.cause == nullptr) next.cause = cause::registered;
 
   auto given = brief_of(now, next.eval_id);
@@ -303,6 +309,11 @@ void take(turn& now, const evaluation_waiting& event) {
   }
   add_waiting_evaluation(now, cause::follow_up, now.world.now + pause_after_failing,
                          "waiting to try again after an evaluation failed");
+}
+
+void take(turn& now, admission& given) {
+  now.self.awaits_admission = false;
+  now.pass = std::move(given.pass);
 }
 
 void take(turn& now, room_changed /*event*/) {

@@ -14,6 +14,7 @@ void advance_evaluations(turn& now);
 void take(turn& now, evaluation::plan& made);
 void take(turn& now, const grants_expired& event);
 void take(turn& now, const evaluation_waiting& event);
+void take(turn& now, admission& given);
 void take(turn& now, room_changed event);
 void take(turn& now, plan& asked);
 

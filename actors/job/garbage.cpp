@@ -128,8 +128,7 @@ std::optional<instant> job_expiry(const turn& now) {
   // A service that died without being stopped stays, for its operator to see.
   const bool for_good = now.stopped() || (state::runs_once(head.type()) && !now.is_parent());
   const auto& self = now.self;
-  const bool at_rest = self.unfinished == 0 && self.open_evaluations.empty() && !self.evaluating &&
-                       self.evaluation_cause == nullptr;
+  const bool at_rest = self.unfinished == 0 && self.open_evaluations.empty() && !now.evaluates();
   if (head.status() != pb::JOB_DEAD || !for_good || !at_rest) return std::nullopt;
   return later(from_nanos(head.dead_since()), now.world.config.job_gc_threshold.count());
 }

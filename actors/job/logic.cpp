@@ -113,13 +113,13 @@ pb::JobStatus status_of(const turn& now) {
   if (self.unfinished_wanted > 0) return pb::JOB_RUNNING;
   if (!self.open_evaluations.empty()) return pb::JOB_PENDING;
   // Between losing an allocation and replacing it, a job has not died.
-  return self.evaluating ? now.head().status() : pb::JOB_DEAD;
+  return now.evaluates() ? now.head().status() : pb::JOB_DEAD;
 }
 
 bool has_work(const turn& now) {
   const auto& self = now.self;
   const bool standing = now.head().type() == "system" || now.head().periodic();
-  return self.unfinished > 0 || !self.open_evaluations.empty() || self.evaluating ||
+  return self.unfinished > 0 || !self.open_evaluations.empty() || now.evaluates() ||
          now.active_deployment() || self.children_pending + self.children_running > 0 ||
          (standing && !now.stopped());
 }

@@ -27,6 +27,7 @@ struct attempt {
   const char* cause = nullptr;
   std::vector<std::string> covered;  // The stored evaluations that its plan will finish.
   bool superseded = false;           // The version or the deployment's course has changed since.
+  std::shared_ptr<void> pass;
 };
 
 struct child {
@@ -73,6 +74,7 @@ struct job {
   // Lost in a restart, after which the job evaluates and reviews afresh.
   const char* evaluation_cause = nullptr;  // Set while an evaluation is called for.
   std::optional<attempt> evaluating;
+  bool awaits_admission = false;
   int broken_attempts = 0;
   bool paced = false;
   bool review_due = false;
@@ -93,6 +95,7 @@ struct step : runtime::step {
   std::vector<std::pair<std::string, evaluation::message>> to_evaluations;
   std::vector<std::pair<std::string, deployment::message>> to_deployments;
   std::vector<std::pair<runtime::reply<preview>, error>> refused_plans;
+  bool wants_admission = false;
   bool withdraw = false;  // End the job's standing demand at the placer.
 };
 

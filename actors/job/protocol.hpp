@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 
@@ -25,6 +26,11 @@ struct review_wanted {
 // The placer thinks that the job's standing demand can be met, or has forgotten it.
 struct room_changed {};
 
+// It is the job's turn to evaluate, for as long as it keeps the pass.
+struct admission {
+  std::shared_ptr<void> pass;
+};
+
 struct collect {
   bool force = false;
   runtime::reply<runtime::receipt> reply;
@@ -33,7 +39,7 @@ struct collect {
 // The news holds its allocations' observations, its children's heads and, for a new child, the
 // records that its parent wrote for it.
 using message = std::variant<runtime::news, command, plan, evaluation::plan, evaluation_waiting,
-                             deployment::verdict, review_wanted, room_changed, collect>;
+                             deployment::verdict, review_wanted, room_changed, admission, collect>;
 
 // A namespace has no slash in it.
 inline std::string key_of(const state::job_key& job) { return job.space + '/' + job.id; }

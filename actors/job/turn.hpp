@@ -38,6 +38,7 @@ class turn {
   bool stopped() const { return head().stop() || head().purged(); }
   // Periodic and parameterized jobs run nothing themselves.
   bool is_parent() const { return head().periodic() || head().parameterized(); }
+  bool evaluates() const { return self.evaluating || self.evaluation_cause != nullptr; }
   std::int64_t now() const { return to_nanos(world.now); }
 
   const pb::JobHead& head() const;
@@ -73,6 +74,7 @@ class turn {
   job& self;
   const setting& world;
   step& out;
+  std::shared_ptr<void> pass;  // Of an admission. It is given back unless an evaluation begins.
 
  private:
   std::optional<pb::JobHead> draft_;

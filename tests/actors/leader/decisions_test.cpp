@@ -208,6 +208,37 @@ BOOST_FIXTURE_TEST_CASE(a_job_merges_evaluations_and_refuses_a_plan_for_an_older
   BOOST_TEST(self.closed_evaluations.size() == 2U);
 }
 
+BOOST_FIXTURE_TEST_CASE(only_an_evaluation_that_nobody_asked_for_waits_its_turn, one_job) {
+  evaluation::plan first{.evaluation = submit(2).to_evaluations.at(0).first};
+  for (const auto* id : {"a", "b"}) {
+    first.placed.emplace_back().set_id(id);
+    first.placed.back().set_job_revision(self.head->revision());
+  }
+  BOOST_TEST(!take(first).wants_admission);
+  const auto lose = [&](const char* id) {
+    auto seen = std::make_shared<pb::Observation>();
+    seen->set_id(id);
+    seen->set_client_status(pb::CLIENT_LOST);
+    return take(runtime::news{.facts = {{state::shared<pb::Observation>(seen)}}});
+  };
+  BOOST_TEST(lose("a").wants_admission);
+  const auto waiting = lose("b");
+  BOOST_TEST((!waiting.wants_admission && waiting.to_evaluations.empty() && !waiting.finished));
+  BOOST_TEST(self.head->status() == pb::JOB_RUNNING);
+
+  const auto pass = std::make_shared<int>();
+  const auto [key, brief] = take(job::admission{pass}).to_evaluations.at(0);
+  const auto& members = std::get<evaluation::begin>(brief).given.allocations;
+  BOOST_TEST(std::ranges::count_if(members, &state::allocation::finished) == 2);
+  BOOST_TEST(pass.use_count() == 2);
+  BOOST_TEST(take(job::evaluation_waiting{key, true}).wants_admission);
+  BOOST_TEST(pass.use_count() == 1);
+
+  BOOST_TEST(submit(3).to_evaluations.size() == 1U);
+  take(job::admission{pass});
+  BOOST_TEST(pass.use_count() == 1);
+}
+
 BOOST_FIXTURE_TEST_CASE(an_evaluation_that_keeps_breaking_fails_alone_and_is_tried_later, one_job) {
   auto decided = submit(1);
   for (int round = 0; round < 5; ++round) {
