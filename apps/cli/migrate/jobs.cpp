@@ -1,5 +1,6 @@
 // Copies jobs. One that is copied as it is would run in both clusters, so most arrive stopped.
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include "actors/access/rules.hpp"
 #include "apps/cli/migrate/migration.hpp"
@@ -54,9 +55,8 @@ std::optional<pb::JobSubmission> find_submission(source& from, const std::string
 
 // Troupe keeps no source that holds a job's token, and here cannot be told what the token is.
 bool may_hold_token(const pb::JobSubmission& kept) {
-  return std::ranges::any_of(
-      std::array{"vault_token", "VaultToken\": \"", "consul_token", "ConsulToken\": \""},
-      [&](const char* name) { return kept.source().find(name) != std::string::npos; });
+  static const RE2 setting(R"(\b(vault|consul)_token\s*=|"(Vault|Consul)Token"\s*:\s*"[^"])");
+  return RE2::PartialMatch(kept.source(), setting);
 }
 
 // Nomad fills this in and Troupe does not, so running the job's own file would replace the task.

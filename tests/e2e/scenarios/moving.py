@@ -248,10 +248,17 @@ def differences_are_kept(lab: Lab) -> None:
     same(contents(old), untouched)
 
     idle = old.put("/v1/jobs/parse", {"JobHCL": job("idle", group(task(), count=0))})
+    sources = {'vault_token = "hunter2"': 404, '{"ConsulToken":"hunter2"}': 404, '{"VaultToken": ""}': 200}
+    for number, (text, status) in enumerate(sources.items()):
+        name = f"signed-{number}"
+        old.put("/v1/jobs", {"Job": idle | {"ID": name}, "Submission": {"Source": text, "Format": "hcl2"}})
+        same(move(name), {f"job default/{name}": "copied"})
+        same(lab.status(f"/v1/job/{name}/submission?version=0"), status)
+
     connection = old.connect()
     for number in range(1010):
         body = json.dumps({"Job": idle | {"ID": f"idle-{number}", "Stop": True}})
         connection.request("PUT", "/v1/jobs", body, {"X-Nomad-Token": old.token})
         connection.getresponse().read()
     same(move(), {f"job default/idle-{number}": "copied" for number in range(1010)})
-    same(len(lab.get("/v1/jobs")), 1012)
+    same(len(lab.get("/v1/jobs")), 1015)
