@@ -38,7 +38,7 @@ function ServicePage({ name }: { name: string }): JSX.Element {
   const [status, setStatus] = useParam("status", "all");
   const [checked, setChecked] = useState<Instance>();
   const filter = status === "failing" && "Failing == true";
-  const list = usePaged<Instance>(route`/service/${id}`, { namespace, filter });
+  const list = usePaged<Instance>(route`/service/${id}`, { namespace, filter, starting: true });
   const named = useLive<Browsed<ServiceRow>>("/browse/services", { namespace, search: id });
   const service = named.data?.Rows?.find((row) => row.Name === id);
   const choices = [
