@@ -1,8 +1,10 @@
 #include "net/gateway/row_changes.hpp"
 
+#include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 #include <fmt/format.h>
 #include <unordered_map>
-#include <vector>
+#include <utility>
 
 namespace troupe::gateway {
 namespace {
@@ -35,27 +37,36 @@ std::vector<std::string_view> rows_in(std::string_view json) {
   return rows;
 }
 
+// Seeded anew by each process, so that nobody can write two rows that pass for one.
+std::size_t hash_of(std::string_view text) {
+  return absl::Hash<absl::string_view>()({text.data(), text.size()});
+}
+
 }  // namespace
 
-std::string abridge_rows(std::string_view before, std::string_view after) {
-  const auto old_rows = rows_in(before);
-  const auto rows = rows_in(after);
-  if (rows.empty()) return std::string(after);
-  std::unordered_map<std::string_view, std::size_t> places;
+std::optional<std::string> row_changes::abridge(std::string_view reply) {
+  const auto whole = hash_of(reply);
+  if (std::exchange(whole_, whole) == whole) return std::nullopt;
+  const auto rows = rows_in(reply);
+  const auto old_rows = std::exchange(rows_, {});
+  if (rows.empty()) return std::string(reply);
+  for (const auto row : rows) rows_.push_back(hash_of(row));
+  std::unordered_map<std::size_t, std::size_t> places;
   for (std::size_t i = 0; i < old_rows.size(); ++i) places.emplace(old_rows[i], i);
-  std::string out(after.begin(), rows.front().begin());
-  for (auto row = rows.begin(); row != rows.end();) {
-    if (row != rows.begin()) out += ',';
-    const auto place = places.find(*row);
+  std::string out(reply.begin(), rows.front().begin());
+  for (std::size_t at = 0; at < rows.size();) {
+    if (at > 0) out += ',';
+    const auto place = places.find(rows_[at]);
     if (place == places.end()) {
-      out += *row++;
+      out += rows[at++];
       continue;
     }
     auto end = place->second;
-    for (; row != rows.end() && end < old_rows.size() && *row == old_rows[end]; ++row) ++end;
+    for (; at < rows.size() && end < old_rows.size() && rows_[at] == old_rows[end]; ++at) ++end;
     out += fmt::format("[{},{}]", place->second, end);
   }
-  return out.append(rows.back().end(), after.end());
+  out.append(rows.back().end(), reply.end());
+  return out;
 }
 
 }  // namespace troupe::gateway

@@ -1,13 +1,25 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace troupe::gateway {
 
-// `after`, with each run of rows that `before` also has written as [from,to]: where it lies there.
-// Both are JSON without spaces. The rows are the objects in its top-level list, or else in that of
-// its "Rows". With no such list it stays as it is.
-std::string abridge_rows(std::string_view before, std::string_view after);
+// Shortens each in a series of replies by what the last one had. They are JSON without spaces, and
+// their rows are the objects in the top-level list, or else in that of "Rows". It keeps only
+// hashes.
+class row_changes {
+ public:
+  // The reply, with each run of rows that the last one had written as [from,to]: where it lay.
+  // Unset if nothing has changed.
+  std::optional<std::string> abridge(std::string_view reply);
+
+ private:
+  std::optional<std::size_t> whole_;
+  std::vector<std::size_t> rows_;
+};
 
 }  // namespace troupe::gateway

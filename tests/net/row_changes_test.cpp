@@ -4,7 +4,24 @@
 
 namespace troupe::gateway {
 
-BOOST_AUTO_TEST_SUITE(row_changes)
+namespace {
+
+std::string abridge_rows(std::string_view before, std::string_view after) {
+  row_changes series;
+  // With a space, so that the same rows still come as a change.
+  series.abridge(std::string(before) + ' ');
+  return series.abridge(after).value();
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(abridged_rows)
+
+BOOST_AUTO_TEST_CASE(the_same_reply_is_no_change) {
+  row_changes series;
+  BOOST_TEST(series.abridge("null").has_value());
+  BOOST_TEST(!series.abridge("null").has_value());
+}
 
 BOOST_AUTO_TEST_CASE(runs_of_known_rows_become_ranges) {
   const auto* before = R"([{"a":1},{"a":2},{"a":3}])";

@@ -12,6 +12,7 @@
 #include "net/gateway/rendering.hpp"
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/row_changes.hpp"
+#include "net/http/outbox.hpp"
 #include "net/http/status.hpp"
 
 namespace troupe::gateway {
@@ -79,8 +80,11 @@ class watched_view {
   watched_view& operator=(const watched_view&) = delete;
   ~watched_view() { call_->agent.changes.remove(subscription_); }
 
+  void note_written() { unwritten_ = nullptr; }
+
   // A line, or nothing if there is no news yet.
   std::string news() {
+    if (is_too_large_) return {};
     const auto now = clock::now();
     const bool is_overdue = now - looked_at_ >= longest_rest;
     if (!*touched_ && !is_overdue) return {};
@@ -119,7 +123,7 @@ class watched_view {
     std::vector<topic> topics{table_topic<pb::AclPolicy>(), table_topic<pb::AclRole>(),
                               table_topic<pb::AclToken>()};
     std::uint64_t store_index = 0;
-    http::body body = body_;
+    std::optional<std::string> body;
     try {
       const auto records = call_->agent.store->read();
       update.set_index(store_index = records.index());
@@ -127,41 +131,48 @@ class watched_view {
       const auto seen = view_of(*call_, call_->chosen->read, records);
       topics.insert(topics.end(), seen.topics.begin(), seen.topics.end());
       update.set_index(seen.index);
-      update.set_next_token(sent_.next_token());
-      const bool reusable = call_->chosen->is_reusable;
       auto basis = std::pair(seen.index, visibility_key(*call_));
-      if (!body || basis != basis_ || (is_overdue && !reusable)) {
-        auto rendered = rendering_of(*call_, seen, store_index, reusable);
-        if (rendered.json->size() > largest_body) {
-          refuse(fault::invalid, "a view may be {} MiB: ask for a page", largest_body >> 20U);
-        }
-        body = std::move(rendered.json);
-        update.set_next_token(std::move(rendered.next_token));
+      if (basis != basis_ || (is_overdue && !call_->chosen->is_reusable)) {
+        body = changed_body(seen, store_index, update);
         basis_ = std::move(basis);
       }
     } catch (const refusal& refused) {
-      body = nullptr;
-      update.clear_next_token();
+      basis_.reset();
+      sent_ = {};
       update.set_status(http::status_of(refused.kind));
       update.set_error(refused.what());
     }
-    subscribe(std::move(topics), store_index);
-    return line_for(std::move(update), std::move(body));
+    if (!is_too_large_) subscribe(std::move(topics), store_index);
+    return line_for(update, body);
   }
 
-  std::string line_for(pb::ViewUpdate update, http::body body) {
-    const bool same_body = body == body_ || (body && body_ && *body == *body_);
-    if (same_body && update.error() == sent_.error() && update.next_token() == sent_.next_token()) {
-      return {};
+  std::optional<std::string> changed_body(const view& seen, std::uint64_t store_index,
+                                          pb::ViewUpdate& update) {
+    auto rendered = rendering_of(*call_, seen, store_index, call_->chosen->is_reusable);
+    // For good, or each change would have it rendered in vain.
+    is_too_large_ = rendered.json->size() > largest_body;
+    if (is_too_large_) {
+      refuse(fault::invalid, "a view may be {} MiB: ask for a page", largest_body >> 20U);
     }
-    if (!body || !body_) audit_view(*call_, body ? 200 : update.status());
+    if (std::exchange(next_token_, rendered.next_token) != rendered.next_token) sent_ = {};
+    auto body = sent_.abridge(*rendered.json);
+    if (body && body->size() > http::outbox::large_bytes) {
+      unwritten_ = http::outbox::admit(std::move(rendered.json));
+      if (!unwritten_) refuse(fault::overloaded, "{}", http::outbox::refusal);
+    }
+    update.set_next_token(next_token_);
+    return body;
+  }
+
+  std::string line_for(const pb::ViewUpdate& update, const std::optional<std::string>& body) {
+    const bool is_turn = std::exchange(error_, update.error()) != update.error();
+    if (is_turn) audit_view(*call_, body ? 200 : update.status());
+    if (!is_turn && !body) return {};
     auto line = json::encode(update);
     if (body) {
       line.pop_back();
-      line.append(R"(,"Body":)").append(body_ ? abridge_rows(*body_, *body) : *body) += '}';
+      line.append(R"(,"Body":)").append(*body) += '}';
     }
-    sent_ = std::move(update);
-    body_ = std::move(body);
     return line += '\n';
   }
 
@@ -173,9 +184,12 @@ class watched_view {
   clock::time_point looked_at_;
   clock::time_point turn_;
   bool has_alarm_ = false;
-  std::pair<std::uint64_t, std::string> basis_;  // The index and the rights that `body_` is for.
-  pb::ViewUpdate sent_;
-  http::body body_;  // Null after an error.
+  bool is_too_large_ = false;
+  std::optional<std::pair<std::uint64_t, std::string>> basis_;  // The last body's index and rights.
+  row_changes sent_;
+  std::string next_token_;
+  std::optional<std::string> error_;  // Of the last line; empty if that had a body.
+  http::body unwritten_;              // Counts a large line among those that wait for a reader.
 };
 
 void watch(call& asked) {
@@ -192,6 +206,7 @@ void watch(call& asked) {
     // does not hold back those before it.
     return [views, &asked, next = std::size_t{0}]() mutable -> feed_piece {
       if (!may_wait(asked)) return {.cuts_off = true};
+      for (auto& each : *views) each.note_written();
       for (std::size_t tried = 0; tried < views->size(); ++tried) {
         auto line = views->at(next++ % views->size()).news();
         if (!line.empty()) return {std::move(line)};

@@ -225,3 +225,17 @@ def a_watch_sends_only_what_changes(lab: Lab) -> None:
         same(lab.status(f"/v1/watch?{query}"), 400)
     lab.leader().stop(signal.SIGTERM)
     until(lambda: not watch.is_alive(), "end of the stream")
+
+
+@scenario
+def a_view_that_is_too_large_is_given_up(lab: Lab) -> None:
+    lab.up(0)
+    text = job("vast", block("parameterized"), group(task()), type="batch")
+    vast = lab.api.put("/v1/jobs/parse", {"JobHCL": text})
+    for letter in "abcde":
+        lab.api.put("/v1/jobs", {"Job": vast | {"Meta": {"note": letter * 900_000}}})
+    watch = Watch(lab.api, "", "/v1/job/vast/versions", "/v1/job/vast")
+    becomes(lambda: (watch.view(0), watch.view(1)["Version"]), (400, 4))
+    lab.api.call("DELETE", "/v1/job/vast?purge=true")
+    becomes(lambda: watch.view(1), 404)
+    same([update["Error"] for update in watch.updates(0)], ["a view may be 4 MiB: ask for a page"])
