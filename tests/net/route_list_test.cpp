@@ -19,8 +19,8 @@ BOOST_AUTO_TEST_CASE(every_route_has_a_rule_and_a_line_that_says_who_may_call_it
     listed.insert(fmt::format("{} {}", words[0], words[1]));
   }
   for (const auto& each : all_routes().all()) {
-    if (each.is_refusal) continue;
     const auto name = fmt::format("{} {}", each.verb_name(), each.pattern());
+    if (each.is_refusal && !listed.contains(name)) continue;
     BOOST_CHECK_MESSAGE(each.rule != nullptr, name << " has no rule");
     BOOST_CHECK_MESSAGE(listed.erase(name) == 1, name << " needs one line in routes.txt");
   }
