@@ -20,8 +20,8 @@ constexpr std::size_t changes_per_round = 1000;
 
 // A message costs both ends far more than an assignment in it does. So after a sweep of many nodes
 // the herald rests while their next messages fill up, but only for as long as changes keep coming.
-constexpr std::size_t many_nodes = 32;
-constexpr duration rest_per_node = 2ms;
+constexpr std::size_t many_nodes = 8;
+constexpr duration rest_per_node = 4ms;
 constexpr duration longest_rest = 200ms;
 constexpr int lulls_per_rest = 4;
 

@@ -9,7 +9,7 @@ namespace {
 BOOST_FIXTURE_TEST_SUITE(crowds, lab)
 
 BOOST_AUTO_TEST_CASE(assignments_for_many_nodes_wait_only_while_more_keep_coming) {
-  constexpr std::size_t nodes = 40;  // So the herald rests for 80 ms, or until a lull of 20.
+  constexpr std::size_t nodes = 20;  // So the herald rests for 80 ms, or until a lull of 20.
   for (std::size_t number = 0; number < nodes; ++number) add_machine(std::to_string(number));
   const auto starts_at_once = [&](const std::string& id) {
     run({.id = id, .type = "system", .memory = 10});

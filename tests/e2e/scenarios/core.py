@@ -306,6 +306,8 @@ def prefixes_and_lists(lab: Lab) -> None:
 
     same((names("prefix=web"), names("prefix=x")), (["web", "web-admin"], []))
     same(names("filter=Name+matches+%22er%24%22"), ["worker"])
+    by_task = "filter=TaskGroups.0.Tasks.0.Driver+%3D%3D+{}+and+Status+%3D%3D+running+and+ID+%3D%3D+worker"
+    same((names(by_task.format("raw_exec")), names(by_task.format("docker"))), (["worker"], []))
     _, headers, body = lab.api.request("GET", "/v1/jobs?per_page=2")
     same(len(json.loads(body)), 2)
     same(names(f"per_page=2&next_token={headers['X-Nomad-NextToken']}"), ["worker"])
