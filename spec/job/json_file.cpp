@@ -7,7 +7,7 @@
 #include "spec/schema/fields.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
-#include "state/json/codec.hpp"
+#include "state/json/request.hpp"
 
 namespace troupe::spec {
 namespace {
@@ -59,12 +59,16 @@ void rename_keys(hcl::outline& block, const Descriptor& type, hcl::diagnostics& 
 }  // namespace
 
 void read_json_job(const hcl::source& file, hcl::diagnostics& problems, pb::Job& job) {
+  const auto read = [&](Message& into, json::unknown_keys unknown = json::unknown_keys::ignore) {
+    return json::decode_request(file.text, into, unknown);
+  };
   pb::JobEnvelope wrapped;
-  const bool is_wrapped = !json::decode(file.text, wrapped) || wrapped.has_job();
+  const bool is_wrapped = !read(wrapped) || wrapped.has_job();
   wrapped.Clear();
   Message& whole = is_wrapped ? static_cast<Message&>(wrapped) : job;
-  if (const auto strict = json::decode(file.text, whole, json::unknown_keys::refuse); !strict) {
-    if (const auto lenient = json::decode(file.text, whole); !lenient) {
+  if (const auto strict = read(whole, json::unknown_keys::refuse); !strict) {
+    whole.Clear();
+    if (const auto lenient = read(whole); !lenient) {
       reject_at_its_place(file, lenient.error().message);
     }
     // The codec stops at the first unknown key, and suggests nothing.
