@@ -111,8 +111,12 @@ instant system::rough_now() const {
   return instant(std::chrono::seconds(time.tv_sec) + duration(time.tv_nsec));
 }
 
+// Unlike the timers' clock, this one runs on while the machine is suspended.
 duration system::monotonic_now() const {
-  return engine_->simulated ? now().time_since_epoch() : timers::monotonic_now();
+  if (engine_->simulated) return now().time_since_epoch();
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::seconds(time.tv_sec) + duration(time.tv_nsec);
 }
 
 tracer& system::traces() const { return engine_->traces; }
@@ -124,7 +128,7 @@ entropy& system::random() const {
 caf::actor_system& system::actors() { return engine_->actors; }
 
 timer_id system::after(duration delay, std::function<void()> then) {
-  const auto start = monotonic_now();
+  const auto start = engine_->simulated ? now().time_since_epoch() : timers::monotonic_now();
   const auto bounded = std::clamp(delay, duration::zero(), duration::max() - start);
   return engine_->pending.add(start + bounded, std::move(then));
 }

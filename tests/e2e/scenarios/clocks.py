@@ -1,6 +1,7 @@
 """An agent's wall clock is set forward and back, by libfaketime. The machine's own is never touched."""
 
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable
@@ -127,3 +128,17 @@ def clients_keep_their_tasks(lab: Lab) -> None:
     lab.api.stop()
     clock.write(-2 * HOUR)
     lab.pids("web", 0)
+
+
+@scenario
+def a_suspend_is_a_silence(lab: Lab) -> None:
+    """A client that wakes after an hour, still cut off, stops what may not outlast ten minutes of that."""
+    lab.up(0, server=QUICK_HEARTBEAT)
+    with mock.patch.dict(os.environ, STEPS_ARE_SUSPENDS="1"):
+        clock = Clock(lab, lab.add_client)
+    lab.run(job("web", group(block("disconnect", stop_on_client_after="10m"), task())))
+    lab.pids("web", 1)
+    lab.api.process.send_signal(signal.SIGSTOP)
+    clock.write(HOUR)
+    lab.pids("web", 0)
+    lab.api.stop()
