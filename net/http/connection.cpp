@@ -34,12 +34,12 @@ constexpr auto idle_limit = 2min;   // Until a request's headers are complete.
 constexpr auto body_limit = 2min;   // For a whole body, or for each piece of one that is streamed.
 constexpr auto stall_limit = 5min;  // For a reader that takes nothing.
 constexpr auto crowded_stall_limit = 10s;  // The same, while large replies are being refused.
+constexpr auto crowded_body_limit = 10s;   // For a whole large body, while others are refused.
 constexpr auto linger_limit = 2s;
 // While draining, a connection that was in use this recently may be about to ask again.
 constexpr auto retirement_grace = 200ms;
 constexpr auto deadline_resolution = 10s;
 constexpr std::size_t small_body_bytes = std::size_t{64} << 10U;  // Never refused for want of room.
-constexpr std::size_t max_held_body_bytes = std::size_t{128} << 20U;
 constexpr std::size_t write_size = std::size_t{1} << 20U;
 
 // Beast's string_body would reserve all that a request announces, however much that is.
@@ -247,6 +247,10 @@ class connection final : public open_connection, public std::enable_shared_from_
   }
 
   [[nodiscard]] bool crowds_others_out() const {
+    if (held_bytes_ > 0 && !parser_->is_done()) {
+      const auto began = deadline_ - body_limit;
+      return clock::now() - began >= crowded_body_limit && service_.bodies.is_crowded();
+    }
     if (!writing_ || !outbox::is_full()) return false;
     const auto& unsent = queue_.front().content;
     const auto last_progress = deadline_ - stall_limit;
@@ -258,8 +262,7 @@ class connection final : public open_connection, public std::enable_shared_from_
   bool hold_body(std::size_t size) {
     const std::size_t counted = size > small_body_bytes ? size : 0;
     if (counted == held_bytes_) return true;
-    service_.held_body_bytes += counted;
-    return (service_.held_body_bytes -= std::exchange(held_bytes_, counted)) <= max_held_body_bytes;
+    return service_.bodies.resize(client_, std::exchange(held_bytes_, counted), counted);
   }
 
   void read_head() {

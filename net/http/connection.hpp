@@ -47,12 +47,27 @@ class census {
   int total_ = 0;
 };
 
+// Counts the bytes of large bodies against the limits.
+class intake {
+ public:
+  // Whether a body of that client's may grow so. It is counted either way.
+  bool resize(const std::string& client, std::size_t before, std::size_t after);
+  // Whether one has lately been found to have no room.
+  bool is_crowded();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::size_t> by_client_;
+  std::size_t total_ = 0;
+  std::chrono::steady_clock::time_point crowded_until_;
+};
+
 struct service {
   listener::options chosen;
   handler handle;
   std::optional<std::vector<std::string>> allowed_hosts;
   census open;
-  std::atomic<std::size_t> held_body_bytes = 0;  // Of the large requests that have no reply yet.
+  intake bodies;
   std::atomic<bool> draining = false;
 };
 

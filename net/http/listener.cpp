@@ -50,6 +50,23 @@ void census::wait_until_empty(duration patience) {
   emptied_.wait_for(lock, patience, [this] { return total_ == 0; });
 }
 
+bool intake::resize(const std::string& client, std::size_t before, std::size_t after) {
+  constexpr std::size_t most = 4 * max_body_bytes;
+  constexpr std::size_t most_of_one_client = 2 * max_body_bytes;
+  const std::scoped_lock lock(mutex_);
+  total_ = total_ - before + after;
+  const std::size_t own = by_client_[client] += after - before;
+  if (own == 0) by_client_.erase(client);
+  if (after <= before || (total_ <= most && own <= most_of_one_client)) return true;
+  crowded_until_ = std::chrono::steady_clock::now() + 20s;
+  return false;
+}
+
+bool intake::is_crowded() {
+  const std::scoped_lock lock(mutex_);
+  return std::chrono::steady_clock::now() < crowded_until_;
+}
+
 struct listener::core {
   service served;
   std::deque<lane> lanes{std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)};

@@ -55,7 +55,8 @@ std::optional<pb::JobSubmission> find_submission(source& from, const std::string
 
 // Troupe keeps no source that holds a job's token, and here cannot be told what the token is.
 bool may_hold_token(const pb::JobSubmission& kept) {
-  static const RE2 setting(R"(\b(vault|consul)_token\s*=|"(Vault|Consul)Token"\s*:\s*"[^"])");
+  static const RE2 setting(
+      R"(\b(vault|consul)_token"?\s*[=:]|(?i:"(vault|consul)token")\s*:\s*"[^"])");
   return RE2::PartialMatch(kept.source(), setting);
 }
 

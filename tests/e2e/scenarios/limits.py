@@ -8,6 +8,7 @@ import http.client
 import json
 import os
 import resource
+import select
 import signal
 import socket
 import time
@@ -41,12 +42,13 @@ def survived(lab: Lab) -> None:
     print(f"The agent's peak memory: {status_field(lab.api.process.pid, 'VmHWM') // 1024} MiB")
 
 
-def ask(agent: Agent, line: str, *headers: str, window: int = 0) -> socket.socket:
+def ask(agent: Agent, line: str, *headers: str, window: int = 0, sender: int = 1) -> socket.socket:
     """Sends a request's head, and reads nothing."""
     caller = socket.socket()
     if window:
         caller.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
     caller.settimeout(PATIENCE)
+    caller.bind((f"127.0.0.{sender}", 0))
     caller.connect((agent.host, agent.port))
     caller.sendall("\r\n".join([f"{line} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode())
     return caller
@@ -141,18 +143,25 @@ def hostile_bodies(lab: Lab) -> None:
     refused("/v1/jobs", b'{"Job":{"TaskGroups":[' + b"{}," * (10 * MIB), 400, "more than 200000 objects")
     refused("/v1/jobs", in_config + b"[" + b"0," * (15 * MIB), 400, "more than 1000000 elements")
     refused("/v1/jobs/parse", json.dumps({"JobHCL": "a = " + "[" * MIB}).encode(), 400, "nested")
+    groups = '{"Job":{"TaskGroups":[' + "{}," * (5 * MIB) + "{}]}}"
+    refused("/v1/jobs/parse", json.dumps({"JobHCL": groups}).encode(), 400, "more than 200000 objects")
     # The most that gets past the codec.
     refused("/v1/jobs", b'{"Job":{"TaskGroups":[{"Tasks":[' + b"{}," * 199_000 + b"{}]}]}}", 400, "larger than")
 
-    # Each stops just short of its end, so the agent must keep all that it takes.
-    head = ("PUT /v1/jobs", f"Content-Length: {31 * MIB}")
-    stalled = [upload(ask(lab.api, *head), [b" " * MIB] * 30) for _ in range(30)]
-    same(reply_to(stalled[-1]).status, 429)
-    lab.run(job("small", group(task(), count=0)))
-    for caller in stalled:
-        caller.close()
+    def stall(senders) -> list[socket.socket]:
+        """Each stops just short of its end, so the agent must keep all that it takes."""
+        head = ("PUT /v1/jobs", f"Content-Length: {31 * MIB}")
+        callers = [upload(ask(lab.api, *head, sender=each), [b" " * MIB] * 30) for each in senders]
+        until(lambda: select.select(callers, [], [], 0)[0], "a refusal")
+        same(reply_to(select.select(callers, [], [], 0)[0][0]).status, 429)
+        return callers
+
     padded = json.dumps({"Items": {"a": "b"}}).encode() + b" " * (31 * MIB)
-    becomes(lambda: lab.status("/v1/var/padded", "PUT", padded), 200)
+    stalled = stall([2] * 4)
+    same(lab.status("/v1/var/padded", "PUT", padded), 200)  # One address cannot take all the room.
+    stalled += stall(range(3, 30))
+    lab.run(job("small", group(task(), count=0)))
+    until(lambda: lab.status("/v1/var/padded", "PUT", padded) == 200, "room, once the stalled are cut off", 40, 2)
     survived(lab)
 
 
@@ -260,9 +269,11 @@ def queued_dispatches(lab: Lab) -> None:
     ran = [a for a in all_pages(lab.api, "/v1/allocations?task_states=false") if a["JobID"] != "holder"]
     same(sorted((a["JobID"], a["ClientStatus"]) for a in ran), sorted((name, "complete") for name in queued))
     order = [queued[a["JobID"]] for a in sorted(ran, key=lambda a: a["CreateIndex"])]
-    # Jobs that are woken together may be placed in any order.
+    # Jobs that are woken together may be placed in any order. And room is not set aside, so while
+    # the new leader is waking a long queue, a job may take what was freed for another.
     misplaced = sum(got != due for got, due in zip(order, sorted(order, reverse=True), strict=True))
-    assert misplaced <= 2 * room * (len(priorities) - 1), f"{misplaced} ran out of turn: {order[:100]}"
+    print(f"{misplaced} did not run in their priority's turn")
+    assert misplaced <= max(2 * room * (len(priorities) - 1), DISPATCHES // 100), order[:100]
     events = lab.get(f"/v1/node/{lab.node(client)['ID']}")["Events"]
     same([event["Message"] for event in events], ["Node registered"])
     same(lab.status("/v1/job/work/dispatch", "PUT", {}), 200)

@@ -248,7 +248,7 @@ def differences_are_kept(lab: Lab) -> None:
     same(contents(old), untouched)
 
     idle = old.put("/v1/jobs/parse", {"JobHCL": job("idle", group(task(), count=0))})
-    sources = {'vault_token = "hunter2"': 404, '{"ConsulToken":"hunter2"}': 404, '{"VaultToken": ""}': 200}
+    sources = {'vault_token = "hunter2"': 404, '{"consultoken":"hunter2"}': 404, '{"VaultToken": ""}': 200}
     for number, (text, status) in enumerate(sources.items()):
         name = f"signed-{number}"
         old.put("/v1/jobs", {"Job": idle | {"ID": name}, "Submission": {"Source": text, "Format": "hcl2"}})
