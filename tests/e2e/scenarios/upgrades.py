@@ -79,7 +79,8 @@ def opens_whole(lab: Lab, fixture: str) -> None:
         shutil.rmtree(agent.folder / "data")
     with tarfile.open(FIXTURES / fixture) as archive:
         archive.extractall(lab.folder)
-    replies = json.loads((lab.folder / "replies.json").read_text())
+    # Releases before 0.4.0 did not spell this as Nomad does.
+    replies = json.loads((lab.folder / "replies.json").read_text().replace('"CPUShares"', '"CpuShares"'))
     lab.api.start()
     for path, then in replies.items():
         same_and_more(lab.get(path), then, path)
