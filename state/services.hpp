@@ -12,14 +12,6 @@ namespace troupe::state {
 // An instance whose name is longer or empty, or holds a NUL, is left out.
 constexpr std::size_t longest_service_name = 255;
 
-// An instance has this key in its meta while it joins a running service and has yet to pass its
-// checks. The API shows it as a field.
-inline constexpr const char* starting_mark = "troupe-starting";
-
-inline bool is_starting(const pb::ServiceInstance& instance) {
-  return instance.failing() && instance.meta().contains(starting_mark);
-}
-
 // One instance that a fact adds to the registry, changes in it or removes from it.
 struct service_change {
   const pb::Observation* holder = nullptr;  // Both point into the fact.

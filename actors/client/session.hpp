@@ -42,7 +42,6 @@ class session {
   // It has read a complete set of assignments on this stream.
   bool informed() const { return stream_.informed; }
   bool announced_ready() const { return stream_.ready; }
-  bool all_receipted() const { return reports_.empty(); }
   // When the next welcome was due. The servers have been out of reach since then, if that is past.
   std::optional<instant> contact_until() const { return contact_until_; }
   // The wall clock has been set by this much, which was no silence.

@@ -85,7 +85,6 @@ class ledger {
  public:
   // An account keeps its slot while it has a record or a claim. Unused slots have neither.
   const std::deque<node_account>& nodes() const { return nodes_; }
-  node_account& node_at(int slot) { return nodes_[slot]; }
   node_account* find_node(const std::string& id);
   claim* find_claim(std::string_view id);
   std::size_t claim_count() const { return claims_.size(); }

@@ -9,7 +9,6 @@
 #include "actors/client/premises.hpp"
 #include "actors/client/services/checks.hpp"
 #include "actors/client/services/hiring.hpp"
-#include "state/services.hpp"
 
 namespace troupe::client {
 namespace services {
@@ -53,7 +52,7 @@ bool is_first_start(const entry& own) {
 bool has_yet_to_pass(const entry& own, const offer& offered) {
   const auto& last = own.services ? own.services->listed : own.progress().report().services();
   const auto known = std::ranges::find(last, offered.id, &pb::ServiceInstance::id);
-  return known != last.end() ? state::is_starting(*known) : !is_first_start(own);
+  return known != last.end() ? known->starting() : !is_first_start(own);
 }
 
 pb::ServiceInstance instance_of(const entry& own, const offer& offered,
@@ -67,7 +66,7 @@ pb::ServiceInstance instance_of(const entry& own, const offer& offered,
   instance.set_address(offered.place.host);
   instance.set_port(offered.place.port);
   instance.set_failing(failing);
-  if (failing && has_yet_to_pass(own, offered)) (*instance.mutable_meta())[state::starting_mark];
+  instance.set_starting(failing && has_yet_to_pass(own, offered));
   return instance;
 }
 

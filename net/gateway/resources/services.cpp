@@ -261,9 +261,8 @@ pb::ServiceRegistration registration_shape(const pb::Observation& holder,
   shown.set_create_index(holder.create_index());
   shown.set_modify_index(holder.modify_index());
   *shown.mutable_meta() = instance.meta();
-  shown.mutable_meta()->erase(state::starting_mark);
   shown.set_failing(instance.failing());
-  shown.set_starting(state::is_starting(instance));
+  shown.set_starting(instance.starting());
   return shown;
 }
 
