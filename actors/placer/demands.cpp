@@ -54,14 +54,34 @@ void demands::withdraw(const state::job_key& job) {
     if (preempts(each)) --preempting_wants_;
   }
   followers_.erase(rank_of(ended, 0));
-  for (const std::string& node : ended.promised_on) {
+  promised_.erase(rank_of(ended, 0));
+  for (const auto& [node, total] : ended.promised_on) {
     auto& made = promises_.at(node);
     std::erase_if(made, [&](const promise& each) { return each.to == &ended; });
     if (made.empty()) promises_.erase(node);
     to_offer_.try_emplace(node);
+    // Those that tried in the meantime did not see this room.
+    node_account* account = ended.held_others_back ? books_->find_node(node) : nullptr;
+    if (account != nullptr) account->improved_at = books_->tick();
   }
   std::erase(woken_, job);
   standing_.erase(found);
+}
+
+void demands::keeping_promises(const state::job_key& asker, int priority,
+                               const std::function<void()>& place) {
+  std::vector<std::pair<node_account*, amounts>> kept;
+  for (const auto& [order, waiting] : promised_) {
+    if (waiting->unmet.priority <= priority) break;
+    if (waiting->job == asker) continue;
+    waiting->held_others_back = true;
+    for (const auto& [id, total] : waiting->promised_on) {
+      if (node_account* node = books_->find_node(id)) kept.emplace_back(node, total);
+    }
+  }
+  for (const auto& [node, total] : kept) node->used += total;
+  place();
+  for (const auto& [node, total] : kept) node->used -= total;
 }
 
 void demands::node_improved(node_account& node, const std::string& evaluation) {
@@ -171,8 +191,9 @@ bool demands::serve(const node_account& node, standing& waiting, want& wanted) {
   }
   if (served == 0) return false;
   wanted.count -= served;
+  waiting.promised_on[node.id] += made.total;
   promises_[node.id].push_back(std::move(made));
-  waiting.promised_on.insert(node.id);
+  promised_.emplace(rank_of(waiting, 0), &waiting);
   wake(waiting);
   return true;
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -43,7 +43,7 @@ struct demand {
 
 // A job is woken for a node only if the node has improved since the job last tried, so no wake-up
 // can repeat itself. The room that it is woken for is promised to it until it responds, so that
-// others sleep on; then whatever it left is offered again.
+// others sleep on and no job of a lower priority takes it; then whatever it left is offered again.
 class demands {
  public:
   explicit demands(ledger& books) : books_(&books) {}
@@ -51,6 +51,10 @@ class demands {
   // These take the job's response to being woken.
   void set(const state::job_key& job, demand unmet);
   void withdraw(const state::job_key& job);
+
+  // Calls `place` with the room that is promised to jobs above `priority` counted as used.
+  void keeping_promises(const state::job_key& asker, int priority,
+                        const std::function<void()>& place);
 
   // These say what happened. An `evaluation` that caused it is not woken by it.
   void node_improved(node_account& node, const std::string& evaluation = "");
@@ -69,7 +73,8 @@ class demands {
     std::uint64_t arrival = 0;
     std::uint64_t tried_at = 0;
     bool woken = false;
-    std::set<std::string> promised_on;
+    bool held_others_back = false;
+    std::map<std::string, amounts> promised_on;  // By node.
   };
 
   // Priority (negated), arrival, and the want's number in its demand.
@@ -93,6 +98,7 @@ class demands {
   // By node, and then by signature, so that one test answers for a whole queue.
   std::map<std::string, std::map<std::string, queue>> queues_;
   queue followers_;
+  queue promised_;
   int preempting_wants_ = 0;
   std::map<std::string, std::vector<promise>> promises_;  // By node.
   std::map<std::string, std::string> to_offer_;  // Nodes, each with an evaluation to pass over.

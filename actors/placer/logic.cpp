@@ -139,7 +139,6 @@ struct placer::books {
     if (group == nullptr) throw std::invalid_argument("the job has no group " + asked.group);
     shortlist& nodes = shortlists.get(job, *group);
     nodes.refresh(held);
-    shared.unmet.priority = std::max(shared.unmet.priority, job.priority());
     if (follow_nodes) shared.unmet.follows.push_back(nodes.rules());
     return group_placer(shared, job, *group, nodes, policy_for(job)).place(asked);
   }
@@ -154,9 +153,19 @@ struct placer::books {
     for (const std::string& id : asked.stopping) {
       if (claim* known = held.find_claim(id)) shared.presume_stopping(*known);
     }
-    answer given{.epoch = epoch};
     for (const group_request& group : asked.groups) {
-      given.groups.push_back(place(group, shared, asked.follow_nodes));
+      shared.unmet.priority = std::max(shared.unmet.priority, group.version->job().priority());
+    }
+    answer given{.epoch = epoch};
+    const auto place_groups = [&] {
+      for (const group_request& group : asked.groups) {
+        given.groups.push_back(place(group, shared, asked.follow_nodes));
+      }
+    };
+    if (asked.dry_run) {
+      place_groups();
+    } else {
+      waiting.keeping_promises(asked.job, shared.unmet.priority, place_groups);
     }
     for (claim* each : shared.presumed_stopping) each->stopping = false;
 

@@ -141,6 +141,26 @@ BOOST_AUTO_TEST_CASE(room_wakes_as_many_as_fit_by_priority_then_arrival) {
   BOOST_TEST(take_woken() == names{"x"});
 }
 
+BOOST_AUTO_TEST_CASE(room_is_kept_for_a_woken_job_of_a_higher_priority) {
+  const job_shape urgent{.memory = 600, .job = R"("Priority":90)"};
+  run(job("urgent", urgent));
+  node("a");
+  BOOST_TEST(take_woken() == names{"urgent"});
+  BOOST_TEST(run(job("late", {.count = 2, .memory = 400})).unplaced == 1);
+  BOOST_TEST(run(job("urgent", urgent)).unplaced == 0);
+  BOOST_TEST(take_woken().empty());
+}
+
+BOOST_AUTO_TEST_CASE(kept_room_that_goes_unused_wakes_the_job_that_it_was_kept_from) {
+  run(job("urgent", {.memory = 600, .job = R"("Priority":90)"}));
+  node("a");
+  BOOST_TEST(take_woken() == names{"urgent"});
+  BOOST_TEST(run(job("late", {.memory = 600})).unplaced == 1);
+  send(withdraw{{"default", "urgent"}});
+  BOOST_TEST(take_woken() == names{"late"});
+  BOOST_TEST(run(job("late", {.memory = 600})).unplaced == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_freed_port_wakes_one_waiter) {
   node("a");
   const auto holder = run_one(job("first", {.group = port_80}));

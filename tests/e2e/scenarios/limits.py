@@ -269,11 +269,10 @@ def queued_dispatches(lab: Lab) -> None:
     ran = [a for a in all_pages(lab.api, "/v1/allocations?task_states=false") if a["JobID"] != "holder"]
     same(sorted((a["JobID"], a["ClientStatus"]) for a in ran), sorted((name, "complete") for name in queued))
     order = [queued[a["JobID"]] for a in sorted(ran, key=lambda a: a["CreateIndex"])]
-    # Jobs that are woken together may be placed in any order. And room is not set aside, so while
-    # the new leader is waking a long queue, a job may take what was freed for another.
+    # Jobs that are woken together may be placed in any order.
     misplaced = sum(got != due for got, due in zip(order, sorted(order, reverse=True), strict=True))
     print(f"{misplaced} did not run in their priority's turn")
-    assert misplaced <= max(2 * room * (len(priorities) - 1), DISPATCHES // 100), order[:100]
+    assert misplaced <= 2 * room * (len(priorities) - 1), order[:100]
     events = lab.get(f"/v1/node/{lab.node(client)['ID']}")["Events"]
     same([event["Message"] for event in events], ["Node registered"])
     same(lab.status("/v1/job/work/dispatch", "PUT", {}), 200)
