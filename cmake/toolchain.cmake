@@ -11,7 +11,8 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(TROUPE_SANITIZE)
   # Warnings are GCC's business. CAF binds references to null, and RapidJSON adds to null pointers.
   add_compile_options(-w -gline-tables-only -fsanitize=address,undefined,float-cast-overflow
-                      -fno-sanitize=null,pointer-overflow -fpch-instantiate-templates)
+                      -fno-sanitize=null,pointer-overflow -fno-sanitize-recover=all
+                      -fpch-instantiate-templates)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -10,8 +10,7 @@ namespace troupe::rpc::methods {
 inline constexpr std::string_view for_agents = "/troupe.Server/";
 // Any region's servers:
 inline constexpr std::string_view for_servers = "/troupe.Federation/";
-// This region's servers:
-inline constexpr std::string_view for_peers = "/troupe.Region/";
+// Any other is for this region's servers.
 
 // ClientMessage up and ServerMessage down, as in state/schema/session.proto.
 inline constexpr std::string_view session = "/troupe.Server/Session";

@@ -53,7 +53,7 @@ def named(words: str) -> list[Case]:
     return list(dict.fromkeys(found))
 
 
-def play(options: argparse.Namespace, cluster_class: type[QuietCluster]) -> None:
+def play(options: argparse.Namespace) -> None:
     """Runs one case on one program, and prints its figures."""
 
     def expire(*_: object) -> None:
@@ -62,7 +62,7 @@ def play(options: argparse.Namespace, cluster_class: type[QuietCluster]) -> None
     isolate()
     signal.signal(signal.SIGALRM, expire)
     signal.alarm(round(60 + 4 * options.limit * max(1, options.scale)))
-    with cluster_class(options.troupe) as cluster:
+    with QuietCluster(options.troupe) as cluster:
         print(json.dumps(CASES[options.case].play(Trial(cluster, options.scale, options.seed, options.limit))))
 
 
@@ -79,13 +79,13 @@ def measure(case: Case, program: str, options: argparse.Namespace) -> Figures | 
     return dict(json.loads(done.stdout.splitlines()[-1]))
 
 
-def main(cluster_class: type[QuietCluster] = QuietCluster) -> int:
+def main() -> int:
     os.environ["CHECKPOINT_DISABLE"] = "1"
     for file in sorted((Path(__file__).parent / "cases").glob("*.py")):
         importlib.import_module(f"cases.{file.stem}")
     options = parse_options()
     if options.case:
-        play(options, cluster_class)
+        play(options)
         return 0
     left_out = named(options.skip)
     cases = [case for case in named(options.only) if case not in left_out]
