@@ -1,5 +1,6 @@
 #include "drivers/exec/exec.hpp"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/mount.h>
