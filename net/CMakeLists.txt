@@ -16,7 +16,13 @@ add_library(troupe_wire STATIC ${shared_with_cli})
 target_link_libraries(troupe_wire PUBLIC troupe_spec deps::absl deps::crypto)
 target_link_libraries(troupe_wire PRIVATE troupe_api troupe_drivers)
 
-troupe_library(troupe_net FOLDERS .
+# Most files here include these, which would take half of their time to compile.
+troupe_precompile(troupe_net_headers ${PROJECT_SOURCE_DIR}/cmake/empty.cpp <net/api.pb.h>
+                  <actors/allocation/protocol.hpp> <actors/client/client.hpp>
+                  <actors/leader/server.hpp>)
+add_dependencies(troupe_net_headers troupe_api troupe_client_schema)
+
+troupe_library(troupe_net FOLDERS ${CMAKE_CURRENT_SOURCE_DIR} PRECOMPILED troupe_net_headers
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)
 target_link_libraries(troupe_net PUBLIC troupe_actors_schema troupe_exec_schema troupe_wire)
