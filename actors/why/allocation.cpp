@@ -44,6 +44,12 @@ void add_node_waits(pb::Reason& reason, const state::allocation& member, pb::Nod
   std::stable_partition(
       said.mutable_waits()->pointer_begin(), said.mutable_waits()->pointer_end(),
       [](const pb::NodeWaits::Wait* one) { return !one->reason().starts_with("task \""); });
+  // While no task runs, a failing check is an effect of the other waits.
+  if (member.status() == pb::CLIENT_PENDING) {
+    std::stable_partition(
+        said.mutable_waits()->pointer_begin(), said.mutable_waits()->pointer_end(),
+        [](const pb::NodeWaits::Wait* one) { return !one->reason().starts_with("check \""); });
+  }
   std::set<std::string> whole;
   for (const auto& wait : said.waits()) {
     if (wait.task().empty()) whole.insert(wait.reason());

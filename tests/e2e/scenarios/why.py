@@ -4,8 +4,9 @@ import json
 import signal
 
 from harness.checks import becomes, has, same
-from harness.jobs import NO_RETRY, block, group, job, task, wait_for
+from harness.jobs import IDLE, NO_RETRY, block, group, job, port, task, update, wait_for
 from harness.lab import Lab, scenario
+from harness.services import BUILT_IN, check, service
 
 
 def says(lab: Lab, subject: str, words: str) -> None:
@@ -35,6 +36,17 @@ def waits_on_a_node(lab: Lab) -> None:
     lab.cli("job", "stop", "-detach", "web")
     says(lab, "web", "was stopped by an operator")
     assert "Why" not in lab.cli("job", "status", "web")
+
+
+@scenario
+def a_check_is_not_blamed_before_the_start(lab: Lab) -> None:
+    """A group's check fails while its task waits for a variable, and the short answer is the variable."""
+    lab.up()
+    page = block("template", data='{{ with nomadVar "nomad/jobs/web" }}{{ .text }}{{ end }}', destination="local/a")
+    offered = service(check("socket", "tcp"), port="http", **BUILT_IN)
+    lab.run(job("web", group(update(health_check="checks"), port(), offered, task(IDLE, page))))
+    becomes(lambda: has(lab.cli("why", "web"), 'check "socket"', "troupe var put"), None)
+    has(lab.cli("why", "web").splitlines()[0], "its template local/a needs")
 
 
 @scenario
