@@ -100,9 +100,9 @@ bool ask_node(inquiry& asking, pb::Reason& reason, const state::allocation& memb
 }
 
 pb::Reason explain_start(inquiry& asking, const state::allocation& member) {
+  const char* text = has_pending_task(member) ? "waits for a task to restart" : "has not started";
   auto reason =
-      about(member,
-            {.wait = "start", .text = "has not started", .since = member.placement->create_time()});
+      about(member, {.wait = "start", .text = text, .since = member.placement->create_time()});
   for (const auto& id : member.placement->waits_for()) {
     const auto before = asking.records.find_by_id<pb::Placement>(id);
     if (!before) continue;

@@ -25,6 +25,7 @@ def waits_on_a_node(lab: Lab) -> None:
     (lab.out / "go").touch()
     says(lab, alloc["ID"][:8], 'its restart policy sets a delay, because task "main" exited with code 3')
     has(lab.cli("why", alloc["ID"], via=client), "Since:", "Due:", "troupe alloc logs -stderr")
+    says(lab, alloc["ID"], "waits for a task to restart")
     has(lab.cli("job", "status", "web"), "exited with code 3")
     has(lab.cli("alloc", "status", alloc["ID"]), "Why ", "restart policy")
     answer = json.loads(lab.cli("why", "-json", "web"))
