@@ -30,10 +30,14 @@ std::vector<Record> by_name(context& call, const std::string& path, const std::s
   return found;
 }
 
+bool can_start_uuid(const std::string& prefix) {
+  return prefix.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
 template <class Record>
 std::vector<Record> by_uuid(context& call, const std::string& path, const std::string& prefix) {
   if (prefix.size() < 2) throw misuse("An ID must have at least two characters");
-  if (prefix.find_first_not_of("0123456789abcdef-") != std::string::npos) return {};
+  if (!can_start_uuid(prefix)) return {};
   // The API takes whole bytes.
   std::string bytes = prefix;
   if ((bytes.size() - std::ranges::count(bytes, '-')) % 2 == 1) bytes.pop_back();
@@ -70,6 +74,12 @@ pb::Namespace find_namespace(context& call, const std::string& prefix) {
 }
 
 pb::Allocation find_allocation(context& call, const std::string& prefix) {
+  if (!can_start_uuid(prefix)) {
+    throw failure(
+        "No allocation(s) with prefix or ID \"{}\" found\n"
+        "`troupe job allocs JOB` lists a job's IDs, and logs, fs and exec take -job JOB.",
+        prefix);
+  }
   return entering_namespace(
       call, only(by_uuid<pb::Allocation>(call, "/allocations", prefix), "allocation", prefix,
                  [&](const auto& found) { return allocation_table(call, found); }));
@@ -88,6 +98,12 @@ pb::Deployment find_deployment(context& call, const std::string& prefix) {
 }
 
 std::string find_node_id(context& call, const std::string& prefix) {
+  if (!can_start_uuid(prefix)) {
+    throw failure(
+        "No node(s) with prefix or ID \"{}\" found\n"
+        "A node goes by its ID, not its name: `troupe node status` lists both.",
+        prefix);
+  }
   return only(by_uuid<pb::NodeStub>(call, "/nodes", prefix), "node", prefix,
               [&](const auto& found) { return table(node_rows(call, found)); })
       .id();

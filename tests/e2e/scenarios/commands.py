@@ -37,6 +37,7 @@ def logs_and_files(lab: Lab) -> None:
     has(lab.cli("alloc", "fs", "-stat", "-H", short, "main/local/a"), str(len(whole)))
     has(lab.cli("alloc", "fs", short, "no/such", code=1), "404")
     has(lab.cli("alloc", "logs", short, "other", code=1), "other")
+    has(lab.cli("alloc", "logs", "web", code=1), 'prefix or ID "web"', "-job JOB")
 
     both = lab.spawn("alloc", "logs", "-f", short)
     tails = [
@@ -106,6 +107,7 @@ def prefixes_ask_first(lab: Lab) -> None:
     lab.cli("job", "stop", "we", stdin="n\n")
     has(lab.cli("job", "stop", "we", code=1), "-yes")
     lab.cli("job", "stop", "web", "nosuch", code=1)
+    has(lab.cli("node", "drain", "-enable", client.name, code=1), "not its name")
     lab.cli("node", "drain", "-enable", node[:8], stdin="\n")
     same(
         ([j["Stop"] for j in lab.get("/v1/jobs")], lab.node(client)["SchedulingEligibility"]), ([False] * 2, "eligible")
