@@ -125,8 +125,15 @@ std::string own_node_id(context& call) {
 
 pb::Allocation chosen_allocation(context& call) {
   if (!call.args.on("job")) return find_allocation(call, call.args.operand(0));
-  const auto job = find_job(call, call.args.operand(0)).id();
+  const auto found = find_job(call, call.args.operand(0));
+  const std::string job = found.id();
   auto all = call.agent().list<pb::Allocation>(job_path(job) + "/allocations");
+  if (all.empty() && (found.periodic() || found.parameterized_job())) {
+    throw failure(
+        "Job \"{}\" has no allocations: name one of its children, which "
+        "`troupe job status` lists",
+        job);
+  }
   if (all.empty()) throw failure(R"(Job "{}" has no allocations)", job);
   sort_newest_first(all);
   const auto running = std::ranges::find(all, pb::CLIENT_RUNNING, &pb::Allocation::client_status);

@@ -80,3 +80,4 @@ def dispatched_example(lab: Lab) -> None:
     child = lab.dispatch("count-words", "-meta", "owner=ann", payload="one two three\n")
     becomes(lambda: lab.states(child), ["complete"])
     same(lab.cli("alloc", "logs", "-job", child), "ann sent 3 words\n")
+    has(lab.cli("alloc", "logs", "-job", "count-words", code=1), "name one of its children")
