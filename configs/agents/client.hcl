@@ -5,7 +5,8 @@ data_dir = "/var/lib/troupe"
 # A client only dials out, so its own port can stay private.
 bind_addr = "127.0.0.1"
 
-# Jobs move to other nodes before this agent stops on SIGTERM.
+# Jobs move to other nodes before this agent stops on SIGTERM. When it is back, it takes no
+# work until you run `troupe node eligibility -enable -self`.
 leave_on_terminate = true
 
 client {
