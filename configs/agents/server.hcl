@@ -1,5 +1,7 @@
 # The server of a cluster on a private network. client.hcl joins it.
 #   troupe agent -config server.hcl
+# Put this machine's address for 10.0.0.1, here, in client.hcl and for the CLI:
+#   export NOMAD_ADDR=http://10.0.0.1:4646
 data_dir  = "/var/lib/troupe"
 bind_addr = "10.0.0.1"
 

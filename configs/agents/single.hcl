@@ -1,6 +1,7 @@
 # A server and a client in one agent, which only this machine can reach:
 #   troupe agent -config single.hcl
 # Unlike `troupe agent -dev`, it keeps its jobs, and its tasks outlive it.
+# If you are not root, add -data-dir with a folder of your own.
 data_dir = "/var/lib/troupe"
 
 server {
