@@ -119,6 +119,12 @@ def format_3(lab: Lab) -> None:
 
 
 @scenario
+def format_4(lab: Lab) -> None:
+    """Written by 0.4.0. The server was killed, so its latest changes are only in its write log."""
+    opens_whole(lab, "format-4.tar.xz")
+
+
+@scenario
 def a_released_server_grows_to_three(lab: Lab) -> None:
     """The two that join it can read its old variables once it has gone."""
     opens_whole(lab, "format-2.tar.xz")
