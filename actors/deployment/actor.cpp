@@ -23,8 +23,11 @@ class shell final : public runtime::shell<message> {
  public:
   explicit shell(leader::tree_ptr owner) : tree_(std::move(owner)) {}
 
-  // Its record is not stored yet if it is new, and a review is then on its way.
-  void start(runtime::context& self) override {
+  // A review tells it all. It reads the store only if it starts without one, as after a failure.
+  void start(runtime::context& /*self*/) override {}
+
+  void caught_up(runtime::context& self) override {
+    if (std::exchange(informed_, true)) return;
     const auto record = tree_->records.read().find_by_id<pb::Deployment>(self.key());
     if (!record || state::finished(record->status())) return self.retire();
     job_ = job::key_of(state::job_of(*record));
@@ -32,6 +35,7 @@ class shell final : public runtime::shell<message> {
   }
 
   void receive(runtime::context& self, message& event) override {
+    informed_ = true;
     const auto* shown = std::get_if<review>(&event);
     if (shown == nullptr) {
       standing_ = {"finished"};
@@ -45,13 +49,14 @@ class shell final : public runtime::shell<message> {
   }
 
   void timer_fired(runtime::context& self) override {
-    tree_->jobs->send(job_, job::review_wanted{self.key()});
+    if (informed_) tree_->jobs->send(job_, job::review_wanted{self.key()});
   }
 
   runtime::standing glance() const override { return standing_; }
 
  private:
   leader::tree_ptr tree_;
+  bool informed_ = false;
   std::string job_;
   runtime::standing standing_{"loading"};
 };
@@ -64,7 +69,8 @@ namespace troupe::leader {
 directory_ptr<deployment::message> supervise_deployments(const tree_ptr& owner) {
   return runtime::supervise<deployment::message>(
       owner->actors, owner->supervision_of("deployment"),
-      [owner] { return std::make_unique<deployment::shell>(owner); });
+      [owner] { return std::make_unique<deployment::shell>(owner); },
+      runtime::when_idle::hibernate);
 }
 
 }  // namespace troupe::leader

@@ -156,7 +156,8 @@ directory_ptr<job::message> supervise_jobs(const tree_ptr& owner) {
       owner->actors, std::move(policy),
       [owner, admissions = std::make_shared<turnstile>(job::evaluations_at_once)] {
         return std::make_unique<job::shell>(owner, admissions);
-      });
+      },
+      runtime::when_idle::hibernate);
 }
 
 }  // namespace troupe::leader

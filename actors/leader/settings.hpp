@@ -32,7 +32,7 @@ struct settings {
   duration node_gc_threshold = std::chrono::hours(24);
   int job_tracked_versions = 6;
   int max_pending_dispatches = 250000;  // Of one job.
-  bool builtin_services = false;  // default_service_provider is "nomad".
+  bool builtin_services = false;        // default_service_provider is "nomad".
   std::optional<pb::SchedulerConfig> default_scheduler_config;
   duration root_key_rotation_threshold = std::chrono::hours(720);
   duration root_key_gc_threshold = std::chrono::hours(1);
