@@ -7,8 +7,6 @@ import { useParam } from "../../shell/location";
 import {
   Badge,
   type Column,
-  Command,
-  Empty,
   Filter,
   format,
   Meter,
@@ -22,6 +20,7 @@ import {
   StatusFilter,
   Toolbar,
 } from "../../ui";
+import { NoNodes } from "./no-nodes";
 
 const states = ["ready", "ineligible", "draining", "initializing", "disconnected", "down"];
 const orders = [
@@ -113,19 +112,7 @@ export function NodesPage(): JSX.Element {
               cell: (node) => format.count(node.Running + node.Pending),
             },
           ]}
-          empty={
-            isNarrowed ? (
-              <NoMatch what="node" params={Object.keys(filters)} />
-            ) : (
-              <Empty
-                icon="node"
-                title="No node has joined"
-                action={<Command>troupe agent -client -data-dir=DIR -servers=HOST:4647</Command>}
-              >
-                Jobs run on nodes. Start a client agent on each machine, and name a server for it to join.
-              </Empty>
-            )
-          }
+          empty={isNarrowed ? <NoMatch what="node" params={Object.keys(filters)} /> : <NoNodes />}
         />
       </Section>
     </Page>

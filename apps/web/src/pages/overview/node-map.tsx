@@ -6,7 +6,6 @@ import { links } from "../../shell/links";
 import { useParam } from "../../shell/location";
 import {
   Await,
-  Command,
   Empty,
   format,
   Pager,
@@ -17,6 +16,7 @@ import {
   toneOf,
   Toolbar,
 } from "../../ui";
+import { NoNodes } from "../nodes/no-nodes";
 import { colourJobs, NodeCard } from "./node-cards";
 import "./node-map.css";
 
@@ -140,14 +140,7 @@ export function NodeMap({ map, nodeCount }: { map: NodePage; nodeCount: number }
   const [fill, setFill] = useParam("fill", "Memory");
   const resource = fill === "CPU" ? "CPU" : "Memory";
   const asTiles = (map.total ?? 0) > mostCards;
-  if (nodeCount === 0) {
-    return (
-      <Empty icon="node" title="No node has joined yet">
-        <p>Jobs run on nodes. Start one, with a server's address:</p>
-        <Command>troupe agent -client -data-dir=/var/lib/troupe -servers=SERVER:4647</Command>
-      </Empty>
-    );
-  }
+  if (nodeCount === 0) return <NoNodes />;
   return (
     <Section
       title="Node map"
