@@ -159,6 +159,7 @@ class Podman(Engine):
 
     def __init__(self, lab: Lab) -> None:
         options = [f"--root={lab.folder}/podman/data", "--cgroup-manager=cgroupfs", "--events-backend=file"]
+        options.append("--runtime=runc")  # crun refuses a host with controllers in both versions of cgroups.
         command = [
             "podman",
             "--remote=false",

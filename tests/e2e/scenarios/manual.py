@@ -118,13 +118,13 @@ class Reader:
         with contextlib.suppress(OSError):  # The terminal has closed.
             while select.select([screen], [], [], max(0, deadline - time.monotonic()))[0]:
                 shown += os.read(screen, 65536)
-        os.close(screen)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
         code = process.poll()
         if code is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        os.close(screen)  # Any sooner, and the command might end of the hang-up.
         assert code == 0 or (code is None and endless), f"`{line}` ended with {code}: {shown[-400:]!r}"
         return shown.decode(errors="replace")
 

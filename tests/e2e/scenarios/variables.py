@@ -70,6 +70,7 @@ def files_lists_and_limits(lab: Lab) -> None:
     index = lab.api.request("GET", "/v1/var/later")[1]["X-Nomad-Index"]
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(client.get, f"/v1/var/later?index={index}")
+        stays(waiting.done, False, 0.5)  # One that arrives after a write cannot tell what that was.
         lab.api.put("/v1/var/first", {"Items": {"unrelated": "write"}})
         stays(waiting.done, False, 0.3)
         lab.api.put("/v1/var/later", {"Items": {"now": "here"}})
