@@ -21,8 +21,9 @@ void offer(pb::Node& node, const std::string& name, pb::DriverInfo found, instan
   info = std::move(found);
   info.set_update_time(to_nanos(now));
   if (!info.detected()) {
-    spdlog::info("the {} driver is off: {}", name, info.health_description());
-    return;
+    // It has no description until it has been looked for.
+    if (info.health_description().empty()) return;
+    return spdlog::info("the {} driver is off: {}", name, info.health_description());
   }
   for (const auto& [key, value] : info.attributes()) attributes[key] = value;
   attributes["driver." + name] = std::string("1");

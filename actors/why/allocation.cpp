@@ -39,17 +39,31 @@ pb::Reason explain_node_wait(const state::allocation& member, const pb::NodeWait
               .remedy = wait.remedy()});
 }
 
-// Tasks that only wait for their siblings come last, as they are not the root.
-void add_node_waits(pb::Reason& reason, const state::allocation& member, pb::NodeWaits said) {
+bool lacks_a_main_task(const state::snapshot& records, const state::allocation& member) {
+  const auto& placement = *member.placement;
+  const auto version =
+      records.find<pb::JobVersion>(state::job_of(placement), placement.job_revision());
+  const auto* group = version ? state::find_group(version->job(), placement.task_group()) : nullptr;
+  const auto& states = member.observed().task_states();
+  return group != nullptr && std::ranges::any_of(group->tasks(), [&](const pb::Task& task) {
+           const auto found = states.find(task.name());
+           return task.lifecycle().hook().empty() &&
+                  (found == states.end() || found->second.state() == pb::TASK_PENDING);
+         });
+}
+
+void put_last(pb::NodeWaits& said, std::string_view opening) {
   std::stable_partition(
       said.mutable_waits()->pointer_begin(), said.mutable_waits()->pointer_end(),
-      [](const pb::NodeWaits::Wait* one) { return !one->reason().starts_with("task \""); });
-  // While no task runs, a failing check is an effect of the other waits.
-  if (member.status() == pb::CLIENT_PENDING) {
-    std::stable_partition(
-        said.mutable_waits()->pointer_begin(), said.mutable_waits()->pointer_end(),
-        [](const pb::NodeWaits::Wait* one) { return !one->reason().starts_with("check \""); });
-  }
+      [&](const pb::NodeWaits::Wait* one) { return !one->reason().starts_with(opening); });
+}
+
+// What is not the root comes last: a task that only waits for its siblings, and a check that fails
+// while a main task is not running.
+void add_node_waits(const inquiry& asking, pb::Reason& reason, const state::allocation& member,
+                    pb::NodeWaits said) {
+  put_last(said, "task \"");
+  if (lacks_a_main_task(asking.records, member)) put_last(said, "check \"");
   std::set<std::string> whole;
   for (const auto& wait : said.waits()) {
     if (wait.task().empty()) whole.insert(wait.reason());
@@ -85,7 +99,7 @@ bool ask_node(inquiry& asking, pb::Reason& reason, const state::allocation& memb
     return false;
   }
   if (said->second) {
-    add_node_waits(reason, member, *said->second);
+    add_node_waits(asking, reason, member, *said->second);
     return !said->second->waits().empty();
   }
   const bool is_new = said->second.error().kind == fault::not_found;

@@ -149,6 +149,11 @@ class http_client::connection {
       return read(used, sink);
     } catch (const boost::system::system_error& broken) {
       explain_tls(*used);
+      if (broken.code() == http::error::bad_version) {
+        throw failure(
+            "What answers at {} does not speak HTTP. An agent's HTTP port is usually 4646.",
+            authority_);
+      }
       throw failure("Lost the connection to the agent at {}: {}", authority_,
                     broken.code().message());
     }

@@ -22,7 +22,6 @@ probe::probe(site& home) : home_(home) {
   if (!known_.ParseFromString(read_text(home.node.state_folder / file_name)) ||
       !known_.detected()) {
     known_.Clear();
-    known_.set_health_description(home.daemon->name() + " has not been found");
   }
 }
 

@@ -190,7 +190,7 @@ void write(call& asked) {
   if ((renews || releases) && lock.id().empty()) refuse(fault::invalid, "the Lock has no ID");
   if (renews) return send(asked, variables::renew{where, lock.id()});
   if (releases) return send(asked, variables::release{where, lock.id()});
-  if (given.items().empty()) refuse(fault::invalid, "variable missing required Items object");
+  if (given.items().empty()) refuse(fault::invalid, "a variable needs at least one item in Items");
   send(asked, variables::put{where, items_in(given), check_index, lock.id()});
 }
 

@@ -41,13 +41,18 @@ def waits_on_a_node(lab: Lab) -> None:
 
 @scenario
 def a_check_is_not_blamed_before_the_start(lab: Lab) -> None:
-    """A group's check fails while its task waits for a variable, and the short answer is the variable."""
+    """A group's check fails while its task waits for a variable or a hook, and the short answer is that."""
     lab.up()
     page = block("template", data='{{ with nomadVar "nomad/jobs/web" }}{{ .text }}{{ end }}', destination="local/a")
     offered = service(check("socket", "tcp"), port="http", **BUILT_IN)
     lab.run(job("web", group(update(health_check="checks"), port(), offered, task(IDLE, page))))
     becomes(lambda: has(lab.cli("why", "web"), 'check "socket"', "troupe var put"), None)
     has(lab.cli("why", "web").splitlines()[0], "its template local/a needs")
+
+    hook = task(IDLE, block("lifecycle", hook="prestart"), name="hook")
+    lab.run(job("api", group(update(health_check="checks"), port(), offered, hook, task())))
+    becomes(lambda: has(lab.cli("why", "api"), "is not healthy yet", 'check "socket"'), None)
+    has(lab.cli("why", "api").splitlines()[0], 'task "hook" has not finished')
 
 
 @scenario
