@@ -14,7 +14,7 @@ extern "C" {
 decltype(mmap) __real_mmap;
 
 void* __wrap_mmap(void* wanted, std::size_t size, int access, int flags, int file, off_t offset) {
-  constexpr std::size_t large_growth = std::size_t{16} << 20U;
+  constexpr std::size_t large_growth = std::size_t{32} << 20U;
   void* const start = __real_mmap(wanted, size, access, flags, file, offset);
   if (start != MAP_FAILED && (flags & MAP_ANONYMOUS) != 0 && size >= large_growth) {
     madvise(start, size, MADV_HUGEPAGE);
