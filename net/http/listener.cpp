@@ -69,7 +69,7 @@ bool intake::is_crowded() {
 
 struct listener::core {
   service served;
-  std::deque<lane> lanes{std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U)};
+  std::deque<lane> lanes{std::clamp(std::thread::hardware_concurrency() / 2, 2U, 4U)};
   asio::basic_socket_acceptor<tcp, socket::executor_type> acceptor{lanes.front().io};
   asio::steady_timer pause{lanes.front().io};
   std::size_t turn = 0;

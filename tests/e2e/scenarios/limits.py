@@ -30,7 +30,8 @@ PATIENCE = 10  # Seconds. It tells an answer from a hang, on cores that others u
 
 def up_capped(lab: Lab, megabytes: int) -> None:
     lab.up(0)
-    cgroups.cap_memory(lab.folder.name, lab.api.process.pid, megabytes * MIB)
+    if "ASAN_OPTIONS" not in os.environ:  # ASan's own memory is several times the agent's.
+        cgroups.cap_memory(lab.folder.name, lab.api.process.pid, megabytes * MIB)
 
 
 def status_field(pid: int, name: str, file: str = "status") -> int:
