@@ -15,7 +15,7 @@ troupe_library(troupe_simulation FOLDERS simulation LINKS troupe_leader troupe_c
 add_executable(troupe-simulate simulate.cpp)
 target_link_libraries(troupe-simulate PRIVATE troupe_simulation)
 target_precompile_headers(troupe-simulate REUSE_FROM troupe_headers)
-add_test(NAME simulation COMMAND troupe-simulate 1 650)
+add_test(NAME simulation COMMAND troupe-simulate 1 $<IF:$<BOOL:${TROUPE_SANITIZE}>,30,650>)
 
 troupe_suite(state state troupe_state)
 troupe_suite(spec spec troupe_spec)
