@@ -265,12 +265,15 @@ BOOST_AUTO_TEST_CASE(killing_its_actors_disturbs_no_task) {
 BOOST_AUTO_TEST_CASE(kill_9_at_any_step_runs_each_task_exactly_once) {
   seeded_entropy random(2);
   std::vector<std::string> ids;
+  std::uint64_t longest_life = 30'000;
   for (int round = 0; round < 30; ++round) {
     for (int count = 0; count < 4; ++count) {
       const auto& id = ids.emplace_back(fmt::format("a{}", ids.size()));
       assign(id, batch(note(id)));
     }
-    const auto life = std::chrono::microseconds(random.next() % 30'000);
+    // On a slow machine, lives grow until one reaches the start of a task.
+    if (round >= 5 && read("notes").empty()) longest_life += longest_life / 4;
+    const auto life = std::chrono::microseconds(random.next() % longest_life);
     const pid_t child = fork();
     if (child == 0) {
       // A shim that the last client was just starting may hold that client's lock for a moment.
