@@ -1,4 +1,6 @@
 #include <unistd.h>
+#include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
 #include "apps/agent/agent.hpp"
@@ -8,6 +10,11 @@ int main(int count, char** words) {
   troupe::cli::terminal user(
       std::cin, std::cout, std::cerr,
       {.out = ::isatty(STDOUT_FILENO) == 1, .err = ::isatty(STDERR_FILENO) == 1});
-  return troupe::cli::run({words + 1, words + count}, user,
-                          {.agent = troupe::agent::run, .simulate = troupe::agent::simulate});
+  const int code =
+      troupe::cli::run({words + 1, words + count}, user,
+                       {.agent = troupe::agent::run, .simulate = troupe::agent::simulate});
+  std::cout.flush();
+  std::fflush(nullptr);
+  // A thread that waits on the network is never joined, and would outlive the statics that it uses.
+  std::quick_exit(code);
 }

@@ -422,20 +422,25 @@ struct transport::core {
   void admit(const std::shared_ptr<accepted_stream>& fresh) {
     const auto peer = fresh->context.peer();
     const auto client = fresh->address = address_in(peer);
-    const bool connected_before = clients[client][peer]++ > 0;
+    auto welcome = check_certificate(*fresh);
+    const auto known = clients.find(client);
+    if (max_connections_per_client > 0 && known != clients.end() && !known->second.contains(peer) &&
+        known->second.size() >= max_connections_per_client) {
+      welcome =
+          fail(fault::overloaded, "too many connections: see limits.rpc_max_conns_per_client");
+    }
+    if (!welcome) {
+      fresh->ended = [] {};
+      fresh->listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
+      return fresh->close(welcome.error());
+    }
+    // A refused stream is not counted, or it would let in the next on its connection.
+    ++clients[client][peer];
     fresh->ended = [this, client, peer] {
       if (--clients[client][peer] == 0) clients[client].erase(peer);
       if (clients[client].empty()) clients.erase(client);
     };
-    auto welcome = check_certificate(*fresh);
-    if (!connected_before && max_connections_per_client > 0 &&
-        clients[client].size() > max_connections_per_client) {
-      welcome =
-          fail(fault::overloaded, "too many connections: see limits.rpc_max_conns_per_client");
-    }
-    if (welcome) return accept(fresh->context.method(), fresh);
-    fresh->listen({.message = [](const auto&) {}, .closed = [](const auto&) {}});
-    fresh->close(welcome.error());
+    accept(fresh->context.method(), fresh);
   }
 
   result<> check_certificate(accepted_stream& fresh) const {

@@ -218,7 +218,7 @@ BOOST_AUTO_TEST_CASE(input_that_nobody_reads_does_not_hold_up_the_end) {
 
 BOOST_AUTO_TEST_CASE(a_command_can_have_a_terminal) {
   start("exec sleep 600");
-  const auto command = shell("read line; stty size; echo $line >&2; sleep 600", true);
+  const auto command = shell("read line; stty size; echo $line >&2; read never", true);
   command.handle->resize(33, 111);
   command.handle->write("typed\n", [] {});
   BOOST_REQUIRE(command.says_soon("33 111\r\ntyped\r\n"));

@@ -1,10 +1,15 @@
 # Each scenario is the test e2e.AREA.NAME. Those of these areas are also nomad-cli.AREA.NAME.
 set(areas_for_both_clis access acls cluster backups core incidents links placement rollouts servers services tenancy tls variables verbs)
 
+set(timeout 240)
+if(TROUPE_SANITIZE)
+  set(timeout 960)
+endif()
+
 function(troupe_scenario prefix scenario)
   add_test(NAME ${prefix}.${scenario}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.py $<TARGET_FILE:troupe> ${scenario} ${ARGN})
-  set_tests_properties(${prefix}.${scenario} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 240)
+  set_tests_properties(${prefix}.${scenario} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${timeout})
 endfunction()
 
 file(GLOB files CONFIGURE_DEPENDS scenarios/*.py)

@@ -15,7 +15,7 @@ import sys
 from harness.isolation import isolate
 from harness.lab import Lab
 
-LIMIT_SECONDS = 180
+LIMIT_SECONDS = 900 if "ASAN_OPTIONS" in os.environ else 180
 SKIPPED = 77
 
 

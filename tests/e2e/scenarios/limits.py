@@ -99,12 +99,16 @@ def slow_and_stalled_readers(lab: Lab) -> None:
         return callers
 
     slow = reply_to(ask(lab.api, "GET /v1/job/big", window=65536))
-    stalled = stall(lab.api)
-    # The stalled are cut off to make room, and the slow one is not.
     pieces = []
-    while lab.status("/v1/job/big") == 429:
+
+    def sip():
         pieces.append(slow.read(65536))
         time.sleep(0.25)
+
+    # The stalled are cut off to make room, and the slow one is not.
+    with throughout(sip):
+        stalled = stall(lab.api)
+        until(lambda: lab.status("/v1/job/big") == 200, "room for a reply", 60, 0.25)
     same(json.loads(b"".join(pieces) + slow.read())["Meta"], big["Meta"])
     for caller in stalled:
         caller.close()
