@@ -126,7 +126,7 @@ std::string own_node_id(context& call) {
 pb::Allocation chosen_allocation(context& call) {
   if (!call.args.on("job")) return find_allocation(call, call.args.operand(0));
   const auto found = find_job(call, call.args.operand(0));
-  const std::string job = found.id();
+  const std::string& job = found.id();
   auto all = call.agent().list<pb::Allocation>(job_path(job) + "/allocations");
   if (all.empty() && (found.periodic() || found.parameterized_job())) {
     throw failure(
