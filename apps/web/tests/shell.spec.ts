@@ -65,8 +65,8 @@ test("a hostile name stays text, and its links lead to it", async ({ page, clust
   await expect(page.getByRole("option").filter({ hasText: name })).toBeVisible();
   await staysText();
   await page.keyboard.press("Enter");
-  await page.reload();
   await expect(page).toHaveURL(/\/ui\/jobs\//);
+  await page.reload();
   await expect(heading(page)).toHaveText(name);
 });
 
@@ -134,6 +134,7 @@ test("many nodes are squares until a search narrows them, and a list's page is i
   await page.goto("/ui/actors?region=far&view=table&kind=node");
   await shown(page);
   await page.keyboard.press("n");
+  await expect(page).toHaveURL(/page=2/);
   await page.reload();
   await expect(page.getByText("51–70 of 70")).toBeVisible();
   await page.goto(page.url().replace("page=2", "page=9"));

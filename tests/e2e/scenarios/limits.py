@@ -91,10 +91,18 @@ def slow_and_stalled_readers(lab: Lab) -> None:
     lab.api.put("/v1/jobs", {"Job": big})
 
     def stall(agent: Agent) -> list[socket.socket]:
-        # A different query for each, so that they share no rendering.
-        callers = [ask(agent, f"GET /v1/job/big?caller={number}", window=4096) for number in range(150)]
-        same({caller.recv(12, socket.MSG_WAITALL)[-3:] for caller in callers}, {b"200", b"429"})
-        has(agent.request("GET", "/v1/job/big")[2].decode(), "waiting for their readers")
+        callers: list[socket.socket] = []
+
+        def add(count: int) -> list[http.client.HTTPResponse]:
+            # A different query for each, so that they share no rendering.
+            for _ in range(count):
+                callers.append(ask(agent, f"GET /v1/job/big?caller={len(callers)}", window=4096))
+            return [reply_to(caller) for caller in callers[-count:]]
+
+        same({reply.status for reply in add(150)}, {200, 429})
+        # That may leave room: the stalled are cut off in time, and a server refuses before its gateway is full.
+        refusal = until(lambda: next((reply for reply in add(1) if reply.status == 429), None), "a refusal", 60)
+        has(refusal.read().decode(), "waiting for their readers")
         same(agent.get("/v1/job/big/summary", seconds=PATIENCE)["JobID"], "big")
         return callers
 

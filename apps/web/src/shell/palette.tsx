@@ -62,8 +62,9 @@ export function Palette({ onClose }: { onClose: () => void }): JSX.Element {
     const step = { ArrowDown: 1, ArrowUp: found.length - 1 }[event.key];
     if (event.isComposing || (step === undefined && event.key !== "Enter")) return;
     event.preventDefault();
-    if (step === undefined) setEntered(true);
-    else setCursor((place + step) % (found.length || 1));
+    if (step !== undefined) setCursor((place + step) % (found.length || 1));
+    else if (target) open(target);
+    else setEntered(true);
   }
 
   return (
