@@ -19,6 +19,9 @@ class ApiError(Exception):
         self.status, self.body = status, body
 
 
+_UNANSWERED = (OSError, http.client.HTTPException, ApiError)
+
+
 def until(probe: Callable[[], T | None], what: str, seconds: float = 30, every: float = 0.05) -> T:
     """Returns the first true value of probe(), or raises naming what never came."""
     deadline = time.monotonic() + seconds
@@ -28,7 +31,7 @@ def until(probe: Callable[[], T | None], what: str, seconds: float = 30, every: 
             if value := probe():
                 return value
             last = value
-        except (OSError, http.client.HTTPException, ApiError) as error:
+        except _UNANSWERED as error:
             last = error
         time.sleep(every)
     raise TimeoutError(f"no {what} within {seconds} s (last: {last!r:.200})")
@@ -50,16 +53,14 @@ def becomes(probe: Callable[[], object], expected: object, seconds: float = 30) 
     def matches() -> bool:
         try:
             seen[:] = [probe()]
-        except (AssertionError, LookupError, TypeError) as error:
+        except (AssertionError, LookupError, TypeError, *_UNANSWERED) as error:
             seen[:] = [error]
         return seen[0] == expected
 
     try:
         until(matches, repr(expected), seconds, 0.1)
-    except TimeoutError as error:
-        raise AssertionError(
-            f"expected {expected!r:.300} within {seconds} s, last saw {seen[0] if seen else error!r:.300}"
-        ) from None
+    except TimeoutError:
+        raise AssertionError(f"expected {expected!r:.300} within {seconds} s, last saw {seen[0]!r:.300}") from None
 
 
 def stays(probe: Callable[[], object], expected: object, seconds: float = 2) -> None:
