@@ -236,7 +236,7 @@ def operations(run: Tour) -> None:
 
     retired = run("operator root keyring list -verbose", "active").split()[-3]
     run("operator root keyring rotate -full", "active")
-    until(lambda: len(lab.get("/v1/operator/keyring/keys")) == 2, "a second key")
+    becomes(lambda: sorted(key["State"] for key in lab.get("/v1/operator/keyring/keys")), ["active", "inactive"])
     run(f"operator root keyring remove {retired}", "Removed")
 
     run.lines.append("monitor")
