@@ -164,10 +164,10 @@ pb::AutopilotHealth health_of(const situation& seen) {
     shown.set_last_index(own ? seen.raft.last_entry : member.matched_entry);
     shown.set_last_term(shown.last_index() != 0 ? seen.raft.term : 0);
     shown.set_healthy(since != seen.healthy_since.end());
-    shown.set_voter(member.voter);
+    shown.set_voter(member.is_sure_voter());
     shown.set_stable_since(to_nanos(shown.healthy() ? since->second : seen.now - member.silence));
-    if (member.voter) ++voters;
-    if (member.voter && shown.healthy()) ++healthy_voters;
+    if (shown.voter()) ++voters;
+    if (shown.voter() && shown.healthy()) ++healthy_voters;
   }
   health.set_healthy(std::ranges::all_of(health.servers(), &pb::AutopilotHealth::Server::healthy));
   health.set_failure_tolerance(std::max(healthy_voters - (voters / 2 + 1), 0));

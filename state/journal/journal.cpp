@@ -320,6 +320,11 @@ standing journal::standing() const {
       each.matched_entry = raft.matched(each.id);
       each.silence = raft.silence_of(each.id);
     }
+    if (now.members_settled) return now;
+    for (const peer& before : decode_members(log.base.configuration())) {
+      const auto same = std::ranges::find(now.members, before.id, &peer::id);
+      if (same != now.members.end()) same->being_promoted = same->voter && !before.voter;
+    }
     return now;
   });
 }

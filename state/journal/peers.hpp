@@ -17,6 +17,12 @@ struct peer {
   // Known only to the leader.
   std::uint64_t matched_entry = 0;
   duration silence = duration::max();  // Since it last answered.
+
+  // The entry that gives it its vote is not yet committed, and may be lost with the leader.
+  bool being_promoted = false;
+
+  // What operators are shown, who may stop a server on the strength of it.
+  [[nodiscard]] bool is_sure_voter() const { return voter && !being_promoted; }
 };
 
 // Where a server stands in Raft. Entries are numbered apart from the API's indexes.

@@ -203,6 +203,13 @@ BOOST_FIXTURE_TEST_CASE(a_newcomer_votes_once_it_has_kept_up_for_a_while, region
   BOOST_CHECK_EQUAL(health_of(seen).failure_tolerance(), 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_vote_that_is_not_committed_adds_no_tolerance, region) {
+  BOOST_CHECK_EQUAL(health_of(seen).failure_tolerance(), 1);
+  seen.raft.members.back().being_promoted = true;
+  BOOST_CHECK_EQUAL(health_of(seen).failure_tolerance(), 0);
+  BOOST_CHECK(!health_of(seen).servers(2).voter());
+}
+
 BOOST_AUTO_TEST_CASE(the_dead_go_only_as_they_are_replaced) {
   region five(5);
   five.die(server(2));

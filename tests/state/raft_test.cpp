@@ -283,6 +283,23 @@ BOOST_AUTO_TEST_CASE(a_leader_that_crashes_while_demoting_its_only_peer_is_elect
   BOOST_TEST(leader() != nullptr);
 }
 
+BOOST_AUTO_TEST_CASE(a_leader_may_go_as_soon_as_three_voters_are_sure) {
+  server& chief = elect(2);
+  server& added = add();
+  chief.log->put_member(added.voter(), [](const auto&) {});
+  const auto sure = [&] {
+    return std::ranges::count_if(chief.log->standing().members, &peer::is_sure_voter);
+  };
+  for (const instant limit = now + 5s; sure() < 3 && now < limit;) {
+    if (!step()) now += 20ms;
+  }
+  BOOST_TEST(sure() == 3);
+  BOOST_TEST(chief.log->standing().members_settled);
+  crash(chief, true);
+  run_for(2s);
+  BOOST_TEST(leader() != nullptr);
+}
+
 BOOST_AUTO_TEST_CASE(a_voter_that_has_not_heard_of_its_promotion_votes_all_the_same) {
   server& chief = elect(1);
   server& added = add();

@@ -124,7 +124,7 @@ void describe_raft(call& asked) {
     server.set_node(name.empty() ? "(unknown)" : name);
     server.set_address(each.address);
     server.set_leader(each.id == standing.leader_id);
-    server.set_voter(each.voter);
+    server.set_voter(each.is_sure_voter());
     server.set_raft_protocol("3");
   }
   asked.reply(reply);
