@@ -75,7 +75,8 @@ export function makeCanvas(
         ...axis,
         size: 66,
         grid: { stroke: themeColor("--line"), width: 1 },
-        splits: (_, __, ___, most) => [0, most / 2, most],
+        // With no reading and no limit, the top of the scale means nothing.
+        splits: (_, __, ___, most) => (most > 1 ? [0, most / 2, most] : [0]),
         values: (_, marks) => marks.map(format),
       },
     ],
