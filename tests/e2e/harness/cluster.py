@@ -19,6 +19,8 @@ from harness.checks import ApiError, lines, until
 from harness.machines import Machine
 from harness.tls import Authority
 
+LOOPBACK = "127.0.0.1"
+
 _AGENT = """
 name       = "{name}"
 region     = "{region}"
@@ -76,12 +78,15 @@ def _reject_non_finite(word: str) -> None:
 class Agent:
     """One agent process. Its config and data outlive stop(), so start() is a restart."""
 
-    def __init__(self, binary: str, folder: Path, port: int, config: str, machine: Machine | None = None) -> None:
+    def __init__(
+        self, binary: str, folder: Path, port: int, config: str, machine: Machine | None = None, host: str = LOOPBACK
+    ) -> None:
         self.binary, self.folder, self.port = binary, folder, port
         self.name, self.machine = folder.name, machine
-        self.host = machine.ip if machine else "127.0.0.1"
-        self.address = f"http://{self.host}:{port}"
-        self.rpc, self.serf = f"{self.host}:{port + 1}", f"{self.host}:{port + 2}"
+        self.host = host
+        before_port = f"[{host}]" if ":" in host else host
+        self.address = f"http://{before_port}:{port}"
+        self.rpc, self.serf = f"{before_port}:{port + 1}", f"{before_port}:{port + 2}"
         self.tls: ssl.SSLContext | None = None
         self.role = "gateway" if self.name.startswith("gateway") else "agent"
         self.region = "global"
@@ -161,6 +166,7 @@ class Cluster:
         self.token = ""  # For the agents that are added from now on.
         self.authority: Authority | None = None  # If set, the agents that are added use TLS.
         self.vacant: list[Machine] = []  # Each agent that is added takes one, while there are any.
+        self.loopback = LOOPBACK  # Where an agent listens if it gets no machine.
         self.helpers: list[Callable[[], None]] = []  # Each ends a process that has to tidy up first.
 
     def __enter__(self) -> Cluster:
@@ -188,8 +194,9 @@ class Cluster:
         name, port = f"{role}{number}", 5000 + 10 * number
         folder = self.folder / name
         machine = self.vacant.pop(0) if self.vacant else None
+        host = machine.ip if machine else self.loopback
         common = _AGENT.format(
-            host=machine.ip if machine else "127.0.0.1",
+            host=host,
             name=name,
             region=region,
             datacenter=datacenter,
@@ -200,7 +207,7 @@ class Cluster:
         )
         if self.authority:
             common += self.authority.block("server" if role == "server" else "client", region)
-        agent = Agent(self.binary, folder, port, common + config, machine)
+        agent = Agent(self.binary, folder, port, common + config, machine, host)
         if self.authority:
             agent.tls, agent.address = self.authority.context(), agent.address.replace("http", "https")
         agent.region, agent.token = region, self.token

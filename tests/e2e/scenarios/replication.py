@@ -6,6 +6,7 @@ from harness.checks import becomes, has, same
 from harness.cluster import Agent
 from harness.jobs import block
 from harness.lab import Lab, scenario
+from harness.tls import Authority
 
 ROOT = "2b778dd9-f5f1-4f29-b4b4-9a5fa948757a"
 KINDS = ("namespaces", "node/pools", "acl/policies", "acl/roles", "acl/tokens")
@@ -22,6 +23,7 @@ def log(lab: Lab) -> str:
 @scenario
 def from_the_authoritative_region(lab: Lab) -> None:
     """Writes go there from anywhere and come back, through an outage and an election. What is local stays."""
+    lab.authority = Authority(lab.binary, lab.folder / "tls")
     settings = {"server": 'authoritative_region = "east"', "top": block("acl", enabled=True, replication_token=ROOT)}
     [east] = lab.add_servers(1, region="east", **settings)
     join = block("server_join", retry_join=[east.serf], retry_interval="200ms")

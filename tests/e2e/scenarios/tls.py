@@ -63,6 +63,22 @@ def three_servers_and_a_client(lab: Lab) -> None:
 
 
 @scenario
+def over_ipv6(lab: Lab) -> None:
+    lab.loopback = "::1"
+    [client] = lab.up_with_tls(servers=3)
+    named = "-tls-server-name=localhost"
+    lab.run(job("web", group(task(f"echo hello; {IDLE}"))), named, via=client)
+    [alloc] = lab.running("web")
+    becomes(lambda: lab.cli("alloc", "logs", named, alloc["ID"], via=lab.servers[2]), "hello\n")
+    same(sorted(lab.get("/v1/status/peers")), [server.rpc for server in lab.servers])
+    has(lab.cli("server", "members", named), "::1")
+
+    lab.leader().stop()
+    lab.api = lab.leader()
+    until(lambda: client.put("/v1/var/a", {"Items": {"b": "c"}}), "write through the client")
+
+
+@scenario
 def a_snapshot_travels_both_ways(lab: Lab) -> None:
     """Over HTTPS to a client, and from there over RPC."""
     [client] = lab.up_with_tls()
