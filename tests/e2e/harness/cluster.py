@@ -110,11 +110,15 @@ class Agent:
                 start_new_session=True,
             )
 
-        def connect() -> socket.socket:
+        def accepts() -> bool:
             assert self.process.poll() is None, f"{self.name} exited: {lines(self.folder / 'agent.log')[-3:]}"
-            return socket.create_connection((self.host, self.port))
+            # The port is bound first of all. Only an agent that has opened the rest hangs up in return.
+            with socket.create_connection((self.host, self.port), 30) as caller:
+                caller.shutdown(socket.SHUT_WR)
+                caller.recv(1)
+            return True
 
-        until(connect, f"HTTP port of {self.name}", every=0.005).close()
+        until(accepts, f"HTTP port of {self.name}", every=0.005)
 
     def stop(self, how: signal.Signals = signal.SIGKILL) -> None:
         self.process.send_signal(how)
