@@ -10,15 +10,9 @@ namespace {
 using namespace std::chrono_literals;
 
 void check_tokens(const pb::AgentConfig& config, findings& found) {
-  {
-    const findings::within block(found, "server");
-    found.require_duration("acl_token_gc_threshold", config.server().acl_token_gc_threshold());
-  }
   const findings::within block(found, "acl");
   const auto& acl = config.acl();
-  found.require_duration("token_ttl", acl.token_ttl());
   found.require_duration("token_min_expiration_ttl", acl.token_min_expiration_ttl(), 1ms);
-  found.require_duration("token_max_expiration_ttl", acl.token_max_expiration_ttl());
   found.require(acl.token_min_expiration_ttl() <= acl.token_max_expiration_ttl(),
                 "token_min_expiration_ttl is above token_max_expiration_ttl");
   found.require(std::ranges::none_of(acl.replication_token(), is_control),

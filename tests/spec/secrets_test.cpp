@@ -49,6 +49,18 @@ BOOST_FIXTURE_TEST_CASE(bad_token_and_audit_settings_are_refused, config_folder)
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(a_negative_lifetime_is_reported_once, config_folder) {
+  for (const auto& [setting, complaint] : examples{
+           {R"(acl { token_ttl = "-1s" })", "acl: token_ttl is -1s"},
+           {R"(acl { token_max_expiration_ttl = "-1s" })", "acl: token_max_expiration_ttl is -1s"},
+           {R"(server { acl_token_gc_threshold = "-1s" })",
+            "server: acl_token_gc_threshold is -1s"}}) {
+    const std::string shown = error_of(load(a_server + setting));
+    expect_text(shown, complaint);
+    BOOST_CHECK_EQUAL(shown.find(complaint), shown.rfind(complaint));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(bad_agent_settings_are_refused, config_folder) {
   for (const auto& [setting, complaint] :
        examples{{R"(address = "vault:8200")", "must begin with"},
