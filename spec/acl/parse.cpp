@@ -118,11 +118,7 @@ struct rule {
 void check_name(const rule_kind& kind, const rule& found) {
   const bool is_path = kind.about == subject::variable;
   const std::string_view marks = is_path ? "-_*/~." : "-_*.";
-  const auto is_allowed = [marks](char each) {
-    return spec::is_letter(each) || spec::is_digit(each) || marks.find(each) != marks.npos;
-  };
-  if (found.name.empty() || found.name.size() > max_name_bytes ||
-      !std::ranges::all_of(found.name, is_allowed)) {
+  if (!spec::is_name_with(marks, found.name) || found.name.size() > max_name_bytes) {
     hcl::reject(found.written.where, "{} {:?} must have 1 to {} letters, digits and the marks {}",
                 kind.block, found.name, max_name_bytes, fmt::join(marks, " "));
   }

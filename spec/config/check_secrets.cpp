@@ -15,9 +15,7 @@ bool is_web_address(std::string_view text) {
 
 bool is_mount_path(std::string_view text) {
   return std::ranges::all_of(split(text, "/"), [](std::string_view part) {
-    return !part.empty() && !part.starts_with('.') && std::ranges::all_of(part, [](char each) {
-      return is_letter(each) || is_digit(each) || each == '-' || each == '_' || each == '.';
-    });
+    return is_name_with("-_.", part) && !part.starts_with('.');
   });
 }
 

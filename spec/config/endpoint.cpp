@@ -1,7 +1,6 @@
 #include "spec/config/endpoint.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
 #include <cstdint>
 
 #include "spec/text/address.hpp"
@@ -33,10 +32,7 @@ std::optional<endpoint> parse_endpoint(std::string_view text, int default_port) 
     text = text.substr(0, colon);
   }
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  const bool is_name = !text.empty() && std::ranges::all_of(text, [](char each) {
-    return is_letter(each) || is_digit(each) || each == '.' || each == '-' || each == '_';
-  });
-  if (!is_name && !parse_address(text)) return std::nullopt;
+  if (!is_name_with(".-_", text) && !parse_address(text)) return std::nullopt;
   return endpoint{std::string(text), port};
 }
 

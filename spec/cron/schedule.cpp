@@ -16,9 +16,7 @@ result<absl::TimeZone> load_zone(const std::string& name) {
   // Abseil would take a path to any file for a name, and it remembers each name that it is given.
   constexpr std::size_t longest = 64;
   const bool is_name =
-      name.size() <= longest && !name.starts_with('/') && std::ranges::all_of(name, [](char each) {
-        return is_letter(each) || is_digit(each) || is_one_of({&each, 1}, "/ _ - +");
-      });
+      name.size() <= longest && !name.starts_with('/') && is_name_with("/_-+", name);
   if (name.empty() || (is_name && absl::LoadTimeZone(name, &zone))) return zone;
   return fail(fault::invalid, R"(time_zone {:?} is not a zone such as "Europe/Berlin")", name);
 }

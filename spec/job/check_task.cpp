@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -56,12 +55,11 @@ void check_payload_file(const std::filesystem::path& file, findings& found) {
 
 void check_actions(const pb::Task& task, findings& found) {
   constexpr std::size_t longest_name = 128;
-  const auto fits = [](unsigned char each) { return std::isalnum(each) != 0 || each == '-'; };
   std::set<std::string_view> names;
   for (const pb::TaskAction& action : task.actions()) {
     const std::string& name = action.name();
     const findings::within block(found, "action", &name);
-    found.require(!name.empty() && name.size() <= longest_name && std::ranges::all_of(name, fits),
+    found.require(is_name_with("-", name) && name.size() <= longest_name,
                   "the name must be 1 to {} letters, digits and dashes", longest_name);
     found.require(names.insert(name).second, "another action has this name");
     found.require(!action.command().empty(), "command is required");

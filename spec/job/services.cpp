@@ -71,10 +71,8 @@ bool is_dns_label(std::string name) {
     if (close == std::string::npos) return false;
     name.replace(open, close - open + 1, 1, 'x');
   }
-  return !name.empty() && name.size() <= max_name_bytes && name.front() != '-' &&
-         name.back() != '-' && std::ranges::all_of(name, [](char each) {
-           return is_letter(each) || is_digit(each) || each == '-';
-         });
+  return is_name_with("-", name) && name.size() <= max_name_bytes && name.front() != '-' &&
+         name.back() != '-';
 }
 
 void check_consul(const pb::Consul& consul, findings& found) {

@@ -50,11 +50,7 @@ std::string value_in(std::string_view rest) {
 
 std::string name_in(std::string_view written) {
   if (written.starts_with("export ")) written = spec::trim(written.substr(written.find(' ')));
-  const auto fits = [](char letter) {
-    return spec::is_letter(letter) || spec::is_digit(letter) ||
-           std::string_view("_.-/").find(letter) != std::string_view::npos;
-  };
-  if (written.empty() || !std::ranges::all_of(written, fits)) {
+  if (!spec::is_name_with("_.-/", written)) {
     reject(R"(a name is made of letters, digits, "_", ".", "-" and "/")");
   }
   return std::string(written);

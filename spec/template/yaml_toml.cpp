@@ -83,10 +83,7 @@ value from_hcl(const hcl::value& given) {
 }
 
 std::string toml_key(const std::string& key) {
-  const bool is_bare = !key.empty() && std::ranges::all_of(key, [](char letter) {
-    return spec::is_letter(letter) || spec::is_digit(letter) || letter == '_' || letter == '-';
-  });
-  return is_bare ? key : to_json(key, {.escapes_html = false});
+  return spec::is_name_with("_-", key) ? key : to_json(key, {.escapes_html = false});
 }
 
 bool is_table(const value& given) { return untyped(given, false).is(kind::map); }

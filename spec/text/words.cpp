@@ -65,11 +65,15 @@ bool is_one_of(std::string_view word, std::string_view list) {
   return false;
 }
 
+bool is_name_with(std::string_view marks, std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [marks](char each) {
+    return is_letter(each) || is_digit(each) || marks.find(each) != std::string_view::npos;
+  });
+}
+
 bool is_pool_name(std::string_view name) {
   constexpr std::size_t longest = 128;
-  return !name.empty() && name.size() <= longest && std::ranges::all_of(name, [](char each) {
-    return is_letter(each) || is_digit(each) || each == '-' || each == '_';
-  });
+  return name.size() <= longest && is_name_with("-_", name);
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string_view> candidates) {

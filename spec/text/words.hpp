@@ -31,6 +31,8 @@ std::vector<std::string_view> words(std::string_view text);
 // Whether `word` is in a list that single spaces separate.
 bool is_one_of(std::string_view word, std::string_view list);
 
+// Whether `text` is not empty, and holds only ASCII letters, digits and these marks.
+bool is_name_with(std::string_view marks, std::string_view text);
 // From 1 to 128 letters, digits, dashes and underscores.
 bool is_pool_name(std::string_view name);
 
