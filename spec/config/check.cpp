@@ -15,7 +15,6 @@
 namespace troupe::spec {
 namespace {
 
-constexpr int highest_port = 65535;
 constexpr int highest_raft_multiplier = 10;
 
 // No number or duration in a config may be negative.

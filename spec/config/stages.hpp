@@ -6,8 +6,8 @@
 
 namespace troupe::spec {
 
-// Single values are replaced, lists are appended to, and maps are merged. A plugin or host volume
-// replaces that of the same name.
+// Single values are replaced, lists are appended to, and maps are merged. A plugin, host volume,
+// audit sink or audit filter replaces that of the same name.
 void merge(pb::AgentConfig later, pb::AgentConfig& into);
 
 void resolve_address_templates(pb::AgentConfig& written, const agent_sources& sources,

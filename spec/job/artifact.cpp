@@ -7,6 +7,7 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <filesystem>
 
+#include "spec/drivers/decode.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
@@ -112,8 +113,6 @@ result<> find_archive(artifact_source& parsed, std::string_view path, const std:
   return fail(fault::invalid, "archive must be false, or one of: {}", archive_formats);
 }
 
-bool is_interpolated(const std::string& text) { return text.find("${") != std::string::npos; }
-
 }  // namespace
 
 std::string public_url(std::string_view url) {
@@ -175,7 +174,7 @@ void check_artifacts(const pb::Task& task, findings& found) {
                   "destination leads out of the task's folders");
     std::map<std::string, std::string> options;
     for (const auto& [name, value] : artifact.getter_options()) {
-      if (!is_interpolated(value)) options.emplace(name, value);
+      if (!awaits_node(value)) options.emplace(name, value);
     }
     if (artifact.source().starts_with("${")) continue;
     if (const auto parsed = parse_artifact_source(artifact.source(), options); !parsed) {

@@ -5,12 +5,11 @@
 
 #include "spec/job/checks.hpp"
 #include "spec/job/job_type.hpp"
+#include "spec/text/address.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::spec {
 namespace {
-
-constexpr int highest_port = 65535;
 
 bool is_version_range(std::string_view text) {
   static const RE2 range(R"(\s*(=|!=|>|<|>=|<=|~>)?\s*v?\d+(\.\d+)*[-+~.0-9A-Za-z]*\s*)");

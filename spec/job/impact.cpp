@@ -1,9 +1,9 @@
 #include "spec/job/impact.hpp"
 
 #include <google/protobuf/util/message_differencer.h>
-#include <algorithm>
 
 #include "spec/schema/fields.hpp"
+#include "state/records.hpp"
 
 namespace troupe::spec {
 namespace {
@@ -50,11 +50,6 @@ bool differ(const Message& before, const Message& after, pb::Impact least, pb::I
   return !comparison.Compare(before, after);
 }
 
-const pb::TaskGroup* find_group(const pb::Job& job, std::string_view name) {
-  const auto found = std::ranges::find(job.task_groups(), name, &pb::TaskGroup::name);
-  return found == job.task_groups().end() ? nullptr : &*found;
-}
-
 }  // namespace
 
 bool same_specification(const pb::Job& before, const pb::Job& after) {
@@ -62,8 +57,8 @@ bool same_specification(const pb::Job& before, const pb::Job& after) {
 }
 
 bool is_destructive(const pb::Job& before, const pb::Job& after, std::string_view group) {
-  const pb::TaskGroup* old_group = find_group(before, group);
-  const pb::TaskGroup* new_group = find_group(after, group);
+  const pb::TaskGroup* old_group = state::find_group(before, group);
+  const pb::TaskGroup* new_group = state::find_group(after, group);
   return old_group == nullptr || new_group == nullptr ||
          differ(before, after, pb::IMPACT_DESTRUCTIVE, pb::IMPACT_IN_PLACE) ||
          differ(*old_group, *new_group, pb::IMPACT_DESTRUCTIVE, pb::IMPACT_IN_PLACE);

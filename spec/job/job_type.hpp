@@ -1,15 +1,11 @@
 #pragma once
 
-#include "state/schema/job.pb.h"
+#include "state/records.hpp"
 
 namespace troupe::spec {
 
-inline bool is_batch_work(const pb::Job& job) {
-  return job.type() == "batch" || job.type() == "sysbatch";
-}
+inline bool is_batch_work(const pb::Job& job) { return state::runs_once(job.type()); }
 
-inline bool runs_on_every_node(const pb::Job& job) {
-  return job.type() == "system" || job.type() == "sysbatch";
-}
+inline bool runs_on_every_node(const pb::Job& job) { return state::runs_everywhere(job.type()); }
 
 }  // namespace troupe::spec

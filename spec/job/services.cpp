@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <set>
 
+#include "spec/drivers/decode.hpp"
 #include "spec/schema/fields.hpp"
+#include "spec/text/address.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
@@ -17,7 +19,6 @@ using services = google::protobuf::RepeatedPtrField<pb::Service>;
 constexpr std::size_t max_name_bytes = 63;
 constexpr int max_services = 256;  // Of a group, or of a task.
 constexpr int max_checks = 64;     // Of a service.
-constexpr int highest_port = 65535;
 constexpr std::string_view update_rules = "require_healthy ignore_warnings ignore";
 
 void inherit_restart(const pb::Service& service, pb::ServiceCheck& check) {
@@ -61,9 +62,6 @@ void drop_default_consul(Holder& holder) {
     holder.clear_consul();
   }
 }
-
-// Only the node knows what such text will be.
-bool is_interpolated(std::string_view text) { return text.find("${") != std::string_view::npos; }
 
 bool is_dns_label(std::string name) {
   for (auto open = name.find("${"); open != std::string::npos; open = name.find("${", open)) {
@@ -162,7 +160,7 @@ class checker {
     } else {
       found_.require(mode != "driver", R"(address_mode "driver" needs a task: set task)");
     }
-    if (port.empty() || is_interpolated(port) || std::ranges::count(labels_, port) > 0) return;
+    if (port.empty() || awaits_node(port) || std::ranges::count(labels_, port) > 0) return;
     if (const auto number = parse_integer<std::int64_t>(port)) {
       found_.require_between("port", *number, 1, highest_port);
     } else {
@@ -204,12 +202,11 @@ class checker {
     found_.require(!check.path().empty() && !check.path().starts_with("//") &&
                        (scheme_end == std::string::npos || check.path()[scheme_end] != ':'),
                    R"(path must be set, and with no host: for example "/health")");
-    if (!check.protocol().empty() && !is_interpolated(check.protocol())) {
+    if (!check.protocol().empty() && !awaits_node(check.protocol())) {
       found_.require_one_of("protocol", to_lower(check.protocol()), "http https");
     }
-    found_.require(
-        is_interpolated(check.method()) || std::ranges::all_of(check.method(), is_letter),
-        "method {:?} is not an HTTP method", check.method());
+    found_.require(awaits_node(check.method()) || std::ranges::all_of(check.method(), is_letter),
+                   "method {:?} is not an HTTP method", check.method());
     const auto is_line = [](const google::protobuf::Value& value) {
       return value.has_string_value() && std::ranges::none_of(value.string_value(), is_control);
     };

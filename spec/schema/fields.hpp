@@ -45,7 +45,7 @@ std::string scalar_text(const Message& message, const FieldDescriptor& scalar, i
 // Whether everything in it is unset, false, 0 or empty.
 bool asks_nothing(const Message& message);
 
-// Names each `refused` field that asks for something, such as `group "a": task "b": template`.
+// Names each `refused` field that asks for something, such as `group "a": task "b": csi_plugin`.
 // Those that ask for nothing are cleared.
 std::vector<std::string> take_refused(Message& message);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spec/template/formats.hpp"
+#include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::templating {
@@ -59,8 +60,7 @@ std::string name_in(std::string_view written) {
 }  // namespace
 
 result<std::map<std::string, std::string>> parse_env_file(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\uFEFF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = spec::without_bom(text);
   std::map<std::string, std::string> entries;
   std::size_t number = 0;
   try {

@@ -7,6 +7,8 @@
 
 namespace troupe::spec {
 
+inline constexpr int highest_port = 65535;
+
 struct ip_address {
   static constexpr int v4_width = 32;
   static constexpr int v6_width = 128;

@@ -83,6 +83,4 @@ std::size_t position_of(std::string_view part, std::string_view text) {
   return found != nullptr ? static_cast<const char*>(found) - text.data() : text.npos;
 }
 
-value text_list(const std::vector<std::string_view>& pieces) { return value::list_of(pieces); }
-
 }  // namespace troupe::templating

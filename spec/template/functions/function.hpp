@@ -69,7 +69,6 @@ std::span<const function> vault_functions();
 // What several families need.
 // As string_view::find, but never slower than linear.
 std::size_t position_of(std::string_view part, std::string_view text);
-value text_list(const std::vector<std::string_view>& pieces);
 // Sprig's loose conversions, which give 0 for what is no number.
 std::int64_t loose_integer(const value& given);
 double loose_real(const value& given);

@@ -49,7 +49,7 @@ value replace(arguments given) { return replaced(given.text(2), given.text(0), g
 
 value split_trimmed(arguments given) {
   const std::string text(spec::trim(given.text(1)));
-  return text.empty() ? value(value::list()) : text_list(pieces_of(text, given.text(0)));
+  return text.empty() ? value(value::list()) : value::list_of(pieces_of(text, given.text(0)));
 }
 
 value split_to_map(arguments given) {
@@ -301,7 +301,7 @@ constexpr auto table = std::to_array<function>({
     {"sprig_snakecase", 1, 1, separate_words<'_'>},
     {"sprig_split", 2, 2, [](arguments a) { return numbered(pieces_of(a.text(1), a.text(0))); }},
     {"sprig_splitList", 2, 2,
-     [](arguments a) { return text_list(pieces_of(a.text(1), a.text(0))); }},
+     [](arguments a) { return value::list_of(pieces_of(a.text(1), a.text(0))); }},
     {"sprig_splitn", 3, 3,
      [](arguments a) { return numbered(pieces_of(a.text(2), a.text(0), a.integer(1))); }},
     {"sprig_squote", 0, many,
