@@ -5,6 +5,7 @@
 
 #include "spec/template/formats.hpp"
 #include "spec/template/print.hpp"
+#include "spec/text/escape.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::templating {
@@ -69,24 +70,8 @@ class json_writer {
   }
 
  private:
-  void write_string(std::string_view rest) {
-    constexpr std::u32string_view brief = U"\"\\\n\r\t";
-    std::string text(1, '"');
-    while (!rest.empty()) {
-      const std::string_view before = rest;
-      const char32_t code = take_code_point(rest);
-      const std::string_view bytes = before.substr(0, before.size() - rest.size());
-      const bool is_html = style_.escapes_html && (code == U'<' || code == U'>' || code == U'&');
-      const bool is_invalid = code == U'\uFFFD' && bytes.size() == 1;
-      if (const auto at = brief.find(code); at != brief.npos) {
-        text += {'\\', "\"\\nrt"[at]};
-      } else if (code < U' ' || code == U'\u2028' || code == U'\u2029' || is_html || is_invalid) {
-        text += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(code));
-      } else {
-        text += bytes;
-      }
-    }
-    append_text(out_, text + '"');
+  void write_string(std::string_view text) {
+    append_text(out_, spec::json_quoted(text, style_.escapes_html));
   }
 
   void write_real(double real) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <optional>
 
@@ -97,7 +96,7 @@ std::optional<std::string> string_text(const directive& how, std::string_view te
   if (how.precision) {
     std::string_view rest = text;
     for (std::size_t kept = 0; kept < *how.precision && !rest.empty(); ++kept)
-      take_code_point(rest);
+      spec::take_code_point(rest);
     text.remove_suffix(rest.size());
   }
   if (how.verb == 'q' && how.has('#') && text.find('`') == text.npos &&
@@ -305,21 +304,12 @@ std::string shortest(double real, int least, int limit) {
   return exponent < least || exponent >= limit ? scientific : write(std::chars_format::fixed);
 }
 
-char32_t take_code_point(std::string_view& rest) {
-  const auto first = static_cast<unsigned char>(rest.front());
-  const std::string_view bytes = rest.substr(0, std::max(std::countl_one(first), 1));
-  const bool is_valid = first < 0x80U || spec::find_invalid_utf8(bytes) == bytes.npos;
-  rest.remove_prefix(is_valid ? bytes.size() : 1);
-  if (first < 0x80U) return first;
-  return is_valid ? spec::to_code_points(bytes).front() : replacement;
-}
-
 std::string go_quoted(std::string_view text, char quote, bool only_ascii) {
   constexpr std::string_view controls = "\a\b\f\n\r\t\v\\";
   std::string out(1, quote);
   while (!text.empty()) {
     const std::string_view before = text;
-    const std::uint32_t code = take_code_point(text);
+    const std::uint32_t code = spec::take_code_point(text);
     const std::string_view bytes = before.substr(0, before.size() - text.size());
     const char first = bytes.front();
     if (const auto at = controls.find(first); at != controls.npos || first == quote) {

@@ -23,7 +23,4 @@ std::string shortest(double real, int least, int limit);
 // As a literal of Go's.
 std::string go_quoted(std::string_view text, char quote = '"', bool only_ascii = false);
 
-// Takes one character from the start of `rest`, or one byte as U+FFFD if that is not UTF-8.
-char32_t take_code_point(std::string_view& rest);
-
 }  // namespace troupe::templating

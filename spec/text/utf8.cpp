@@ -1,6 +1,7 @@
 #include "spec/text/utf8.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <boost/locale/encoding_utf.hpp>
 #include <clocale>
 #include <cwctype>
@@ -43,6 +44,15 @@ std::u32string to_code_points(std::string_view text) {
 
 std::string to_utf8(std::u32string_view code_points) {
   return boost::locale::conv::utf_to_utf<char>(code_points.begin(), code_points.end());
+}
+
+char32_t take_code_point(std::string_view& rest) {
+  const auto first = static_cast<unsigned char>(rest.front());
+  const std::string_view bytes = rest.substr(0, std::max(std::countl_one(first), 1));
+  const bool is_valid = first < 0x80U || find_invalid_utf8(bytes) == bytes.npos;
+  rest.remove_prefix(is_valid ? bytes.size() : 1);
+  if (first < 0x80U) return first;
+  return is_valid ? to_code_points(bytes).front() : U'\uFFFD';
 }
 
 std::string to_upper(std::string_view text) { return map_case(text, towupper_l); }

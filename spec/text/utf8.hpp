@@ -17,6 +17,9 @@ std::size_t count_letters(std::string_view text);
 std::u32string to_code_points(std::string_view text);
 std::string to_utf8(std::u32string_view code_points);
 
+// Takes one character from the start of `rest`, or one byte as U+FFFD if that is not UTF-8.
+char32_t take_code_point(std::string_view& rest);
+
 std::string to_upper(std::string_view text);
 std::string to_lower(std::string_view text);
 

@@ -5,32 +5,15 @@
 #include <array>
 
 #include "spec/hcl/functions/function.hpp"
+#include "spec/text/escape.hpp"
 #include "spec/text/utf8.hpp"
-#include "spec/text/words.hpp"
 
 namespace troupe::hcl {
 namespace {
 
-// Byte for byte as Go writes it, since the text ends up in the job.
-void append_json_string(std::string& out, std::string_view text) {
-  constexpr std::u32string_view short_escapes = U"\"\\\n\r\t";
-  constexpr std::u32string_view unsafe_in_html = U"<>&\u2028\u2029";
-  std::u32string escaped = U"\"";
-  for (const char32_t letter : spec::to_code_points(text)) {
-    if (const std::size_t at = short_escapes.find(letter); at != std::u32string_view::npos) {
-      escaped += {U'\\', std::u32string_view(U"\"\\nrt")[at]};
-    } else if (letter < U' ' || unsafe_in_html.find(letter) != std::u32string_view::npos) {
-      escaped += spec::to_code_points(fmt::format("\\u{:04x}", static_cast<std::uint32_t>(letter)));
-    } else {
-      escaped += letter;
-    }
-  }
-  out += spec::to_utf8(escaped + U'"');
-}
-
 void append_json(std::string& out, const value& given) {
   if (given.is_string()) {
-    append_json_string(out, given.to_text());
+    out += spec::json_quoted(given.to_text());
   } else if (!given.is_object() && !given.is_sequence()) {
     out += given.is_null() ? "null" : given.to_text();
   } else {
@@ -81,19 +64,6 @@ struct json_builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, json_build
   std::size_t made_count = 0;
 };
 
-value url_encode(arguments given) {
-  std::string out;
-  for (const char letter : given[0].to_text()) {
-    if (spec::is_letter(letter) || spec::is_digit(letter) ||
-        std::string_view("-_.~").find(letter) != std::string_view::npos) {
-      out += letter;
-    } else {
-      out += letter == ' ' ? "+" : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-    }
-  }
-  return value(std::move(out));
-}
-
 // RFC 4180.
 std::vector<std::string> take_csv_row(std::string_view& rest) {
   std::vector<std::string> cells(1);
@@ -142,7 +112,8 @@ constexpr auto table = std::to_array<function>({
     {"csvdecode", 1, 1, csv_decode},
     {"jsondecode", 1, 1, [](arguments given) { return from_json(given[0].to_text()); }},
     {"jsonencode", 1, 1, [](arguments given) { return value(to_json(given[0])); }},
-    {"urlencode", 1, 1, url_encode},
+    {"urlencode", 1, 1,
+     [](arguments given) { return value(spec::query_escaped(given[0].to_text())); }},
 });
 
 }  // namespace

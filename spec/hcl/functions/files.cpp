@@ -7,18 +7,12 @@
 
 #include "spec/hcl/functions/function.hpp"
 #include "spec/text/file.hpp"
+#include "spec/text/path.hpp"
 
 namespace troupe::hcl {
 namespace {
 
 namespace fs = std::filesystem;
-
-// With no slash at its end, unless it is the root.
-fs::path cleaned(const fs::path& path) {
-  const fs::path normal = path.lexically_normal();
-  if (normal.empty()) return ".";
-  return normal.has_filename() ? normal : normal.parent_path();
-}
 
 std::string with_home(const value& given) {
   std::string path = given.to_text();
@@ -34,18 +28,11 @@ std::string contents(const value& given) {
   return std::move(*text);
 }
 
-value base_name(arguments given) {
-  std::string path = given[0].to_text();
-  if (path.empty()) return value(std::string("."));
-  path.erase(path.find_last_not_of('/') + 1);
-  return value(path.empty() ? "/" : fs::path(path).filename().string());
-}
-
 value absolute_path(arguments given) {
   std::error_code failure;
   const fs::path path = fs::current_path(failure) / given[0].to_text();
   if (failure) reject({}, "{}", failure.message());
-  return checked_text(cleaned(path));
+  return checked_text(spec::clean_path(path));
 }
 
 value file_exists(arguments given) {
@@ -86,14 +73,14 @@ std::string glob_to_regex(std::string_view glob) {
 value file_set(arguments given) {
   constexpr std::size_t most_entries = 1'000'000;
   const fs::path root = given[0].to_text();
-  const std::string glob = cleaned(given[1].to_text());
+  const std::string glob = spec::clean_path(given[1].to_text());
   const RE2 pattern(glob_to_regex(glob), RE2::Quiet);
   if (!pattern.ok()) given[1].reject_as("a pattern such as **/*.conf");
   const std::string fixed = glob.substr(0, glob.rfind('/', glob.find_first_of("*?[{")) + 1);
   const bool any_depth = glob.find("**") != std::string::npos;
   const auto depth = std::ranges::count(glob.substr(fixed.size()), '/');
 
-  const fs::path start = cleaned(root / fixed) / "";
+  const fs::path start = fs::path(spec::clean_path(root / fixed)) / "";
   value::list names;
   std::size_t visited = 0;
   std::error_code failure;
@@ -122,10 +109,10 @@ constexpr function on_machine(std::string_view name, std::size_t count, value (*
 }
 
 constexpr auto table = std::to_array<function>({
-    {"basename", 1, 1, base_name},
+    {"basename", 1, 1, [](arguments given) { return value(spec::base_name(given[0].to_text())); }},
     {"dirname", 1, 1,
      [](arguments given) {
-       return value(cleaned(fs::path(given[0].to_text()).parent_path()).string());
+       return value(spec::clean_path(fs::path(given[0].to_text()).parent_path()));
      }},
     on_machine("abspath", 1, absolute_path),
     on_machine("file", 1, [](arguments given) { return checked_text(contents(given[0])); }),

@@ -1,11 +1,12 @@
 // The functions that Go gives every template.
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <compare>
 
 #include "spec/template/functions/function.hpp"
 #include "spec/template/print.hpp"
+#include "spec/text/escape.hpp"
+#include "spec/text/utf8.hpp"
 
 namespace troupe::templating {
 namespace {
@@ -109,24 +110,13 @@ value escape_script(arguments given) {
   const std::string text = shown(given);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view before = rest;
-    const char32_t code = take_code_point(rest);
+    const char32_t code = spec::take_code_point(rest);
     if (code < U' ' || std::u32string_view(U"<>&=\u2028\u2029").find(code) != text.npos) {
       out += fmt::format("\\u{:04X}", static_cast<std::uint32_t>(code));
       continue;
     }
     if (code == U'\\' || code == U'\'' || code == U'"') out += '\\';
     out += before.substr(0, before.size() - rest.size());
-  }
-  return out;
-}
-
-value escape_query(arguments given) {
-  std::string out;
-  for (const char letter : shown(given)) {
-    const bool is_safe =
-        std::isalnum(letter & 0xff) != 0 || std::string_view("-_.~ ").find(letter) != out.npos;
-    out += is_safe ? std::string(1, letter == ' ' ? '+' : letter)
-                   : fmt::format("%{:02X}", letter & 0xff);
   }
   return out;
 }
@@ -151,7 +141,7 @@ constexpr auto table = std::to_array<function>({
     {"println", 0, many, print_line},
     {"html", 0, many, escape_html},
     {"js", 0, many, escape_script},
-    {"urlquery", 0, many, escape_query},
+    {"urlquery", 0, many, [](arguments a) -> value { return spec::query_escaped(shown(a)); }},
 });
 
 }  // namespace

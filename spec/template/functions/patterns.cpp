@@ -4,6 +4,7 @@
 
 #include "spec/template/functions/function.hpp"
 #include "spec/template/print.hpp"
+#include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
 namespace troupe::templating {
@@ -33,7 +34,7 @@ class search {
       std::string_view after = std::string_view(text_).substr(begin + groups_[0].size());
       const std::size_t end = text_.size() - after.size();
       spend(end - from_ + (4 * step_cost), groups_.size());
-      if (groups_[0].empty() && !after.empty()) take_code_point(after);
+      if (groups_[0].empty() && !after.empty()) spec::take_code_point(after);
       from_ = groups_[0].empty() && end == text_.size() ? end + 1 : text_.size() - after.size();
       if (!counts) continue;
       skipped_ = std::string_view(text_).substr(end_, begin - end_);

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <filesystem>
 
 #include "spec/template/functions/function.hpp"
 #include "spec/template/print.hpp"
+#include "spec/text/path.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 
@@ -28,7 +28,7 @@ std::vector<std::string_view> pieces_of(std::string_view text, std::string_view 
   while (std::ssize(pieces) + 1 != most) {
     spend(1);
     std::string_view rest = text;
-    if (separator.empty()) take_code_point(rest);
+    if (separator.empty()) spec::take_code_point(rest);
     const auto end = separator.empty() ? text.size() - rest.size() : position_of(separator, text);
     if (end >= text.size()) break;
     pieces.push_back(text.substr(0, end));
@@ -233,21 +233,8 @@ value wrap(arguments given) {
   return out;
 }
 
-std::string clean_path(const std::string& path) {
-  std::string text = std::filesystem::path(path).lexically_normal();
-  if (text.size() > 1 && text.ends_with('/')) text.pop_back();
-  return text.empty() ? "." : text;
-}
-
-value base_name(arguments given) {
-  std::string path = given.text(0);
-  if (path.empty()) return ".";
-  path.erase(path.find_last_not_of('/') + 1);
-  return path.empty() ? "/" : path.substr(path.rfind('/') + 1);
-}
-
 value folder_name(arguments given) {
-  return clean_path(given.name(0).substr(0, given.text(0).rfind('/') + 1));
+  return spec::clean_path(given.name(0).substr(0, given.text(0).rfind('/') + 1));
 }
 
 value extension(arguments given) {
@@ -274,10 +261,10 @@ constexpr auto table = std::to_array<function>({
     {"trimSuffix", 2, 2, trim_suffix},
 
     {"sprig_abbrev", 2, 2, abbreviate},
-    {"sprig_base", 1, 1, base_name},
+    {"sprig_base", 1, 1, [](arguments a) -> value { return spec::base_name(a.text(0)); }},
     {"sprig_camelcase", 1, 1, camel_case},
     {"sprig_cat", 0, many, [](arguments a) -> value { return joined(a.all, " "); }},
-    {"sprig_clean", 1, 1, [](arguments a) -> value { return clean_path(a.name(0)); }},
+    {"sprig_clean", 1, 1, [](arguments a) -> value { return spec::clean_path(a.name(0)); }},
     {"sprig_contains", 2, 2,
      [](arguments a) -> value { return position_of(a.text(0), a.text(1)) != std::string::npos; }},
     {"sprig_dir", 1, 1, folder_name},
