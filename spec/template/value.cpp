@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "spec/text/utf8.hpp"
+
 namespace troupe::templating {
 namespace {
 
@@ -193,5 +195,15 @@ bool are_alike(const value& left, const value& right) {
 }
 
 bool is_exported(std::string_view field) { return field.front() >= 'A' && field.front() <= 'Z'; }
+
+value untyped(const value& given, bool lowers_names) {
+  if (!given.is(value::kind::record)) return given;
+  if (given.named_type()->encoded != nullptr) return given.named_type()->encoded(given);
+  value::map entries;
+  for (const auto& [name, item] : given.fields()) {
+    if (is_exported(name)) entries[lowers_names ? spec::to_lower(name) : std::string(name)] = item;
+  }
+  return entries;
+}
 
 }  // namespace troupe::templating

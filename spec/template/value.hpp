@@ -104,5 +104,7 @@ class value {
 // As reflect.DeepEqual.
 bool are_alike(const value& left, const value& right);
 bool is_exported(std::string_view field);
+// A struct as a map, or as the string that stands for it. Any other value is left as it is.
+value untyped(const value& given, bool lowers_names);
 
 }  // namespace troupe::templating

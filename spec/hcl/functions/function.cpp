@@ -7,9 +7,10 @@ namespace troupe::hcl {
 const function& find_function(std::string_view name) {
   static const std::map<std::string_view, const function*> all = [] {
     std::map<std::string_view, const function*> named;
-    for (const auto family : {number_functions(), text_functions(), format_functions(),
-                              collection_functions(), encoding_functions(), yaml_functions(),
-                              crypto_functions(), file_functions(), network_functions()}) {
+    for (const auto family :
+         {number_functions(), text_functions(), format_functions(), date_functions(),
+          collection_functions(), encoding_functions(), yaml_functions(), crypto_functions(),
+          file_functions(), network_functions()}) {
       for (const function& each : family) named.emplace(each.name, &each);
     }
     return named;

@@ -39,6 +39,7 @@ value call(const function& called, arguments given, budget& work);
 std::span<const function> number_functions();
 std::span<const function> text_functions();
 std::span<const function> format_functions();
+std::span<const function> date_functions();
 std::span<const function> collection_functions();
 std::span<const function> encoding_functions();
 std::span<const function> yaml_functions();
