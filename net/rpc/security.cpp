@@ -1,6 +1,8 @@
 #include "net/rpc/security.hpp"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <grpcpp/security/auth_context.h>
 #include <grpcpp/security/credentials.h>
@@ -10,6 +12,7 @@
 #include <sys/stat.h>
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "net/rpc/methods.hpp"
 
@@ -66,6 +69,17 @@ void judge_by(api::TlsCredentialsOptions& options, judge::ruling rule) {
   options.watch_root_certs();
   options.set_certificate_verifier(
       api::ExternalCertificateVerifier::Create<judge>(std::move(rule)));
+}
+
+// From such as "failed to connect to all addresses; last error: UNKNOWN: ipv4:10.0.0.1:4647: Failed
+// to connect to remote host: Connection refused".
+std::string cause_in(const std::string& said) {
+  std::vector<std::string> parts = absl::StrSplit(said, ": ");
+  std::erase_if(parts, [](const std::string& part) {
+    return absl::StartsWithIgnoreCase(part, "failed to connect") || part == "UNKNOWN" ||
+           part == "UNAVAILABLE" || part.starts_with("ipv4:") || part.starts_with("ipv6:");
+  });
+  return absl::StrJoin(parts, ": ");
 }
 
 }  // namespace
@@ -168,7 +182,9 @@ std::string explain_dialling(std::string said, bool with_tls) {
   if (!says("failed to connect")) return said;
   if (const auto at = said.find(verdict_mark); at != std::string::npos) return said.substr(at);
   if (says("wrong version number")) return "TLS: the server speaks plain text";
-  if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe")) return said;
+  if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe")) {
+    return "failed to connect: " + cause_in(said);
+  }
   return with_tls ? "the server hung up at once: its log says why, if it refused this certificate"
                   : "the server hung up at once, as it does if it requires TLS";
 }

@@ -50,7 +50,7 @@ class whole_reply final : public http::responder {
     gathered_.body += piece;
     if (gathered_.body.size() > max_bytes_) {
       give_up("the server's reply is too large");
-    } else {
+    } else if (written) {
       written();
     }
   }

@@ -4,6 +4,7 @@
 
 #include "net/http/listener.hpp"
 #include "net/rpc/disk_fetcher.hpp"
+#include "net/rpc/server_peer.hpp"
 #include "net/rpc/switchboard.hpp"
 #include "net/rpc/uplink.hpp"
 #include "tests/net/support.hpp"
@@ -145,6 +146,20 @@ BOOST_AUTO_TEST_CASE(a_request_is_forwarded_whole) {
   BOOST_TEST((ask(port, "GET /long").body == std::string(2'500'000, 'l')));
 }
 
+BOOST_AUTO_TEST_CASE(a_nodes_own_code_gets_a_reply_that_comes_in_pieces) {
+  const auto servers = rpc::make_server_peer(client.timers, [&](auto asked, auto out) {
+    client.link->forward(std::move(asked), std::move(out));
+  });
+  const auto heard = std::make_shared<std::promise<result<drivers::http::response>>>();
+  auto outcome = heard->get_future();
+  servers->send({.target = "/long"}, {},
+                [heard](auto whole) { heard->set_value(std::move(whole)); });
+  const auto answer = outcome.get();
+  BOOST_REQUIRE(answer);
+  BOOST_TEST(answer->status == 200);
+  BOOST_TEST((answer->body == std::string(2'500'000, 'l')));
+}
+
 BOOST_AUTO_TEST_CASE(only_the_node_with_the_stored_secret_is_called) {
   BOOST_TEST(ask(port, "GET /node").body == "from the node");
   const auto refused = ask(port, "GET /node/impostor");
@@ -200,6 +215,13 @@ BOOST_AUTO_TEST_CASE(only_what_is_harmless_comes_back_to_be_sent_again) {
 BOOST_AUTO_TEST_CASE(a_node_moves_on_from_a_dead_server) {
   const int dead = test_server().port;
   BOOST_TEST(test_client({dead, server->port}).joined());
+}
+
+BOOST_AUTO_TEST_CASE(a_dead_server_is_named_once_with_the_cause) {
+  const int dead = test_server().port;
+  const auto words = fmt::format(
+      "no server can be reached: {}: failed to connect: Connection refused", loopback(dead));
+  BOOST_TEST(test_client({dead}).troubled_by(words));
 }
 
 BOOST_AUTO_TEST_CASE(a_refused_node_knows_why) {
