@@ -245,7 +245,6 @@ class dialled_stream final : public queued_stream {
       : queued_stream(registry), open_(std::move(open)), unreached_(std::move(unreached)) {}
 
   void close(const error& /*why*/) override { abort(); }
-  [[nodiscard]] std::string peer_address() const override { return {}; }
 
  private:
   void start() override {
@@ -293,8 +292,6 @@ class accepted_stream final : public queued_stream {
     stop_accepting();
     write_next();
   }
-
-  [[nodiscard]] std::string peer_address() const override { return address; }
 
   grpc::GenericServerContext context;
   grpc::GenericServerAsyncReaderWriter call{&context};

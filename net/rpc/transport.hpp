@@ -44,8 +44,6 @@ class stream {
   virtual void close(const error& why) = 0;
   // Hangs up without sending what is queued, which a peer that has paused would never take.
   virtual void abort() = 0;
-
-  [[nodiscard]] virtual std::string peer_address() const = 0;  // Its IP address, once accepted.
 };
 
 // One connection to one server, made on demand and shared by its streams.

@@ -52,7 +52,6 @@ struct way_to_sink {
   void add_hop() {
     auto& agent = agents.emplace_back();
     const auto opened = agent.listen({"127.0.0.1:0"}, [next = first](auto, const auto& over) {
-      if (over->peer_address() != "127.0.0.1") return over->abort();
       auto writer = std::make_shared<rpc::reply_writer>(over);
       over->listen({.message =
                         [next, writer, asked = false](const std::string& bytes) mutable {
