@@ -54,10 +54,9 @@ void serve_page(const http::request& asked, http::responder& out) {
   if (asked.method != "GET" && asked.method != "HEAD") {
     return out.send_text(405, "the web UI takes only GET", {{"Allow", "GET, HEAD"}});
   }
-  const std::string_view target = asked.target;
-  const auto path = target.substr(0, target.find('?'));
+  const auto path = asked.path();
   if (!path.starts_with(root)) {
-    const auto location = fmt::format("{}{}", root, target.substr(path.size()));
+    const auto location = fmt::format("{}{}", root, asked.target.substr(path.size()));
     return out.send_text(307, "the web UI is at /ui/", {{"Location", location}});
   }
   const auto name = path.substr(root.size());

@@ -35,10 +35,6 @@ std::string percent_decode(std::string_view text, bool plus_is_space) {
   return decoded;
 }
 
-std::string_view call::path() const {
-  return std::string_view(request.target).substr(0, request.target.find('?'));
-}
-
 void call::parse_query() {
   visit_parameters(*this, [this](std::string name, std::string value) {
     query.emplace(std::move(name), std::move(value));
@@ -57,6 +53,12 @@ const std::string& call::text(std::string_view name) const {
   static const std::string absent;
   const auto found = query.find(name);
   return found == query.end() ? absent : found->second;
+}
+
+const std::string& call::required(std::string_view name) const {
+  const auto& given = text(name);
+  if (given.empty()) refuse(fault::invalid, "the request needs ?{}", name);
+  return given;
 }
 
 bool call::flag(std::string_view name, bool otherwise) const {
@@ -83,6 +85,10 @@ std::string call::space() const {
   return given.empty() ? std::string(default_namespace) : given;
 }
 
+std::optional<std::string> call::only_space() const {
+  return space() == "*" ? std::nullopt : std::optional(space());
+}
+
 void call::check_id(const std::string& given) const {
   if (given.empty() || given == id) return;
   refuse(fault::invalid, R"(the body names "{}", but the path names "{}")", given, id);
@@ -107,6 +113,13 @@ void call::reply(const google::protobuf::Message& message) const {
 void call::reply(const google::protobuf::Message& message, std::uint64_t index) const {
   reply_json(std::make_shared<const std::string>(json::encode(message)),
              {{"X-Nomad-Index", std::to_string(index)}});
+}
+
+void call::reply_as(int status, const google::protobuf::Message& message,
+                    http::fields headers) const {
+  headers.emplace_back("Content-Type", "application/json");
+  out->send({status, std::move(headers)},
+            std::make_shared<const std::string>(json::encode(message)));
 }
 
 void call::attempt(const std::function<void(call&)>& step) {

@@ -64,16 +64,19 @@ class call : public std::enable_shared_from_this<call> {
   const route* chosen = nullptr;
   bool is_stale = false;  // It is answered from this server's store, whoever leads.
 
-  [[nodiscard]] std::string_view path() const;
+  [[nodiscard]] std::string_view path() const { return request.path(); }
   void parse_query();
 
   // An empty parameter counts as absent.
   [[nodiscard]] const std::string& text(std::string_view name) const;
+  [[nodiscard]] const std::string& required(std::string_view name) const;
   // Of a parameter that may be given again.
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name, bool otherwise = false) const;
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
   [[nodiscard]] std::string space() const;
+  // Unset for `*`, which stands for them all.
+  [[nodiscard]] std::optional<std::string> only_space() const;
   [[nodiscard]] state::job_key job() const { return {space(), id}; }
 
   // An empty body is an empty message.
@@ -90,6 +93,9 @@ class call : public std::enable_shared_from_this<call> {
   void reply_json(std::string json) const;
   void reply(const google::protobuf::Message& message) const;
   void reply(const google::protobuf::Message& message, std::uint64_t index) const;
+  // For a reply whose status tells something too. It takes no ?pretty.
+  void reply_as(int status, const google::protobuf::Message& message,
+                http::fields headers = {}) const;
 
   // Each runs `step`, and answers with the error if it throws.
   void attempt(const std::function<void(call&)>& step);

@@ -34,7 +34,7 @@ struct context {
   log_tap* log = nullptr;
   std::shared_ptr<signpost> routing;
   std::shared_ptr<authority> access;
-  std::shared_ptr<audit_log> audit;  // Null unless it is enabled.
+  std::shared_ptr<audit_log> audit;  // Null if the agent keeps none.
 
   // Null unless the agent is a server.
   state::store* store = nullptr;
@@ -52,7 +52,7 @@ struct context {
   subscriptions changes;  // Feed it from the journal.
   reply_cache replies;
   net::workers workers{std::clamp(std::thread::hardware_concurrency(), 3U, 16U)};
-  net::workers transfers{2};  // For disks, which hold a thread for as long as their reader takes.
+  net::workers transfers{2};  // For disks and snapshots, which hold a thread for long.
   std::atomic<bool> stopping = false;
 
   // Ends the work in progress. Call it once no more requests can come.

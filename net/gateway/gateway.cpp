@@ -61,7 +61,7 @@ const route_table& all_routes() {
           add_scaling_routes,    add_search_routes,     add_service_routes,    add_keyring_routes,
           add_variable_routes,   add_why_routes,        add_acl_routes,        add_backup_routes,
           add_namespace_routes,  add_server_routes,     add_browse_routes,     add_watch_routes,
-          add_job_status_routes, add_lacking_routes}) {
+          add_job_status_routes, add_check_routes,      add_lacking_routes}) {
       add(all);
     }
     add_openapi_routes(all);

@@ -7,9 +7,10 @@ namespace troupe::gateway {
 listing::listing(const call& asked, const google::protobuf::Descriptor& shown,
                  const google::protobuf::Descriptor* whole)
     : shown_(shown),
-      range_{.prefix = asked.text("prefix"), .reverse = asked.flag("reverse")},
+      range_{.space = asked.only_space(),
+             .prefix = asked.text("prefix"),
+             .reverse = asked.flag("reverse")},
       per_page_(asked.number("per_page").value_or(0)) {
-  if (asked.space() != "*") range_.space = asked.space();
   if (!absl::WebSafeBase64Unescape(asked.text("next_token"), &range_.from)) {
     refuse(fault::invalid, "?next_token must be the X-Nomad-NextToken of an earlier reply");
   }

@@ -7,13 +7,13 @@ namespace troupe::gateway {
 // One for each file in resources/.
 void add_acl_routes(route_table& routes);
 void add_backup_routes(route_table& routes);
-void add_browse_routes(route_table& routes);
 void add_watch_routes(route_table& routes);
 void add_namespace_routes(route_table& routes);
 void add_server_routes(route_table& routes);
 void add_actor_routes(route_table& routes);
 void add_agent_routes(route_table& routes);
 void add_allocation_routes(route_table& routes);
+void add_check_routes(route_table& routes);
 void add_client_routes(route_table& routes);
 void add_cluster_routes(route_table& routes);
 void add_deployment_routes(route_table& routes);
@@ -36,7 +36,8 @@ void add_service_routes(route_table& routes);
 void add_why_routes(route_table& routes);
 void add_variable_routes(route_table& routes);
 
-// In openapi/.
+// In browse/ and openapi/.
+void add_browse_routes(route_table& routes);
 void add_openapi_routes(route_table& routes);
 
 }  // namespace troupe::gateway

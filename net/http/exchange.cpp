@@ -2,8 +2,6 @@
 
 #include <absl/strings/match.h>
 
-#include "net/http/status.hpp"
-
 namespace troupe::http {
 
 int status_of(fault kind) {
@@ -23,6 +21,10 @@ int status_of(fault kind) {
       break;
   }
   return 500;
+}
+
+std::string_view request::path() const {
+  return std::string_view(target).substr(0, target.find('?'));
 }
 
 std::string_view request::header(std::string_view name) const {

@@ -22,6 +22,7 @@ struct request {
   bool body_follows = false;  // It is not in `body`: see responder::take_body.
   std::string sender;         // The IP address that it first came from.
 
+  [[nodiscard]] std::string_view path() const;
   // Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
   [[nodiscard]] bool wants_websocket() const;
@@ -31,6 +32,8 @@ struct head {
   int status = 200;
   fields headers;
 };
+
+int status_of(fault kind);
 
 // Shared, so that one rendering can go to many callers.
 using body = std::shared_ptr<const std::string>;
@@ -49,7 +52,7 @@ class responder {
 
   virtual void begin(head first) = 0;
   // Wait for `written` before writing more: that is what holds a producer to its reader's pace.
-  // If the reader has gone, it is dropped uncalled.
+  // If the reader has gone, it is dropped uncalled. It may be null, as for a last piece.
   virtual void write(std::string piece, std::function<void()> written) = 0;
   virtual void end() = 0;
 

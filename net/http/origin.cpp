@@ -24,7 +24,7 @@ bool names_loopback(const std::string& host) {
 }  // namespace
 
 bool asks_for_page(const request& asked) {
-  const auto path = std::string_view(asked.target).substr(0, asked.target.find('?'));
+  const auto path = asked.path();
   return path == "/" || path == "/ui" || path.starts_with("/ui/");
 }
 

@@ -1,4 +1,5 @@
-// Who has made a request. A handler finds it in the call's `who`, which is never null there.
+// Who has made a request. A handler finds it in the call's `who`, which is null only on a node that
+// a server has called: that server has checked the request.
 #pragma once
 
 #include <cstdint>

@@ -16,10 +16,6 @@ using state::snapshot;
 constexpr std::size_t most_tags = 20;
 constexpr std::size_t most_jobs = 5;
 
-state::range range_of(const call& asked) {
-  return {.space = asked.space() == "*" ? std::nullopt : std::optional(asked.space())};
-}
-
 struct service {
   std::string space, name;
   std::uint64_t instances = 0, failing = 0;
@@ -32,8 +28,9 @@ void note(std::set<std::string, std::less<>>& known, std::string_view text, std:
 
 std::vector<service> services_of(const call& asked, const snapshot& records) {
   const auto& wanted_job = asked.text("job");
+  const state::range wanted{.space = asked.only_space()};
   std::vector<service> all;
-  records.scan_services(range_of(asked), false, [&](const state::service_row& row) {
+  records.scan_services(wanted, false, [&](const state::service_row& row) {
     const outline holder(row.bytes);
     const auto job = holder.text(pb::Observation::kJobIdFieldNumber);
     if (!meets(wanted_job, job)) return true;
@@ -88,8 +85,7 @@ page variables_page(const call& asked, const snapshot& records) {
   using pb::Variable;
   const table shown(asked, {"", "name"});
   const bool is_flat = !asked.text("search").empty();
-  auto wanted = range_of(asked);
-  wanted.prefix = asked.text("prefix");
+  const state::range wanted{.space = asked.only_space(), .prefix = asked.text("prefix")};
   std::vector<variable> found;
   records.scan<Variable>(wanted, [&](const state::row<Variable>& row) {
     const outline stored(row.bytes);

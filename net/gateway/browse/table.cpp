@@ -29,7 +29,7 @@ void append_folded(std::string& out, std::string_view text) {
 }  // namespace
 
 state::territory territory_of(const call& asked, acl::capabilities needed) {
-  return {.space = asked.space() == "*" ? std::nullopt : std::optional(asked.space()),
+  return {.space = asked.only_space(),
           .shows = [&who = *asked.who, needed](auto space) { return who.may(needed, space); }};
 }
 

@@ -142,8 +142,7 @@ void report_health(call& asked) {
     const auto reached = agent.uplink->reachable();
     note(*health.mutable_client(), reached ? "" : reached.error().message);
   }
-  asked.out->send({well ? 200 : 500, {{"Content-Type", "application/json"}}},
-                  std::make_shared<const std::string>(json::encode(health)));
+  asked.reply_as(well ? 200 : 500, health);
 }
 
 }  // namespace

@@ -124,8 +124,7 @@ std::vector<std::string> words_of(const call& asked) {
 
 void execute(call& asked) {
   if (!asked.request.wants_websocket()) refuse(fault::invalid, "this endpoint needs a WebSocket");
-  const auto& task = asked.text("task");
-  if (task.empty()) refuse(fault::invalid, "the request needs ?task");
+  const auto& task = asked.required("task");
   const auto session = std::make_shared<exec_session>(asked);
   auto command = session->command(words_of(asked), asked.flag("tty"));
   session->converse();
@@ -169,9 +168,8 @@ view list_actions(const call& asked, const state::snapshot& records) {
 // As the version that the allocation runs has it. With no ?task, only one task may have the action.
 pb::JobAction chosen_action(const call& asked) {
   const auto records = asked.agent.store->read();
-  if (asked.text("allocID").empty()) refuse(fault::invalid, "the request needs ?allocID");
   const auto placed =
-      require(records.find<pb::Placement>(asked.job(), asked.text("allocID")), "allocation");
+      require(records.find<pb::Placement>(asked.job(), asked.required("allocID")), "allocation");
   auto found = actions_of(
       require(records.find<pb::JobVersion>(asked.job(), placed->job_revision()), "job")->job());
   const auto& name = asked.text("action");

@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 #include <atomic>
 
+#include "net/gateway/feed.hpp"
 #include "net/gateway/file_readers.hpp"
 #include "net/gateway/listing.hpp"
 #include "net/gateway/routes.hpp"
@@ -13,8 +14,6 @@ using namespace std::chrono_literals;
 
 constexpr duration shortest_poll = 5ms;
 constexpr duration longest_poll = 200ms;
-// Keeps proxies from closing a quiet stream.
-constexpr duration heartbeat_interval = 10s;
 
 // Sends a reader's pieces, each once the last has left, as frames or as plain bytes.
 class pump : public std::enable_shared_from_this<pump> {
@@ -71,11 +70,6 @@ class pump : public std::enable_shared_from_this<pump> {
   std::atomic<bool> gone_ = false;
 };
 
-const std::string& required(const call& asked, std::string_view name) {
-  if (asked.text(name).empty()) refuse(fault::invalid, "the request needs ?{}", name);
-  return asked.text(name);
-}
-
 file_reader::start start_of(const call& asked, bool follows_by_default) {
   const auto& origin = asked.text("origin");
   if (!origin.empty() && origin != "start" && origin != "end") {
@@ -100,11 +94,11 @@ void list(call& asked) {
 }
 
 void describe(call& asked) {
-  asked.reply(require(asked.agent.client->stat_file(asked.id, required(asked, "path"))));
+  asked.reply(require(asked.agent.client->stat_file(asked.id, asked.required("path"))));
 }
 
 void cat(call& asked) {
-  pump::start(asked, read_file(*asked.agent.client, asked.id, required(asked, "path"), {}), true);
+  pump::start(asked, read_file(*asked.agent.client, asked.id, asked.required("path"), {}), true);
 }
 
 void read_at(call& asked) {
@@ -112,7 +106,7 @@ void read_at(call& asked) {
   const auto limit = asked.text("limit") == "-1" ? 0 : asked.number("limit").value_or(0);
   pump::start(
       asked,
-      read_file(*asked.agent.client, asked.id, required(asked, "path"),
+      read_file(*asked.agent.client, asked.id, asked.required("path"),
                 {.offset = asked.number("offset").value_or(0)}, limit == 0 ? UINT64_MAX : limit),
       true);
 }
@@ -120,7 +114,7 @@ void read_at(call& asked) {
 void stream(call& asked) {
   pump::start(
       asked,
-      read_file(*asked.agent.client, asked.id, required(asked, "path"), start_of(asked, true)),
+      read_file(*asked.agent.client, asked.id, asked.required("path"), start_of(asked, true)),
       false);
 }
 
@@ -132,7 +126,7 @@ void logs(call& asked) {
   auto from = start_of(asked, false);
   // Nomad's CLI reads frames, and spins for good if they end while it follows both streams.
   from.ends_with_task = plain;
-  pump::start(asked, read_logs(*asked.agent.client, asked.id, required(asked, "task"), type, from),
+  pump::start(asked, read_logs(*asked.agent.client, asked.id, asked.required("task"), type, from),
               plain);
 }
 

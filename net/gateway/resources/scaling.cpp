@@ -70,8 +70,7 @@ view read_status(const call& asked, const snapshot& records) {
 
 view list_policies(const call& asked, const snapshot& records) {
   return table_view<pb::JobHead>(records, [&]() -> page {
-    state::range jobs{.prefix = asked.text("job")};
-    if (asked.space() != "*") jobs.space = asked.space();
+    const state::range jobs{.space = asked.only_space(), .prefix = asked.text("job")};
     json_list list;
     for (const auto& policy : scaling_policies(records, jobs)) {
       if ((jobs.prefix.empty() || jobs.prefix == policy.target().at("Job")) &&

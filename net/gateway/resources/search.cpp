@@ -128,8 +128,7 @@ void search(call& asked) {
       std::ranges::count(contexts, request.context(), &search_context::name) == 0)
     refuse(fault::invalid, R"(cannot search the context "{}": try "all")", request.context());
   const auto records = asked.agent.store->read();
-  state::range wanted{.prefix = request.prefix()};
-  if (asked.space() != "*") wanted.space = asked.space();
+  const state::range wanted{.space = asked.only_space(), .prefix = request.prefix()};
   pb::SearchReply reply;
   reply.set_index(records.index());
   auto& all = *reply.mutable_matches();

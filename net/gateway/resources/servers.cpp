@@ -174,8 +174,7 @@ void transfer_leadership(call& asked) {
 void reply_with_health(call& asked) {
   const auto health = members_of(asked).health();
   if (health.servers().empty()) refuse(fault::unavailable, "No cluster leader");
-  asked.out->send({health.healthy() ? 200 : 429, {{"Content-Type", "application/json"}}},
-                  std::make_shared<const std::string>(json::encode(health)));
+  asked.reply_as(health.healthy() ? 200 : 429, health);
 }
 
 void report_autopilot_health(call& asked) {

@@ -1,9 +1,8 @@
-// The built-in service registry, and the results of an allocation's checks.
+// The built-in service registry.
 #include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 #include <set>
 
-#include "actors/client/services/standing.hpp"
 #include "drivers/base/digest.hpp"
 #include "net/gateway/access/bearer.hpp"
 #include "net/gateway/listing.hpp"
@@ -27,8 +26,7 @@ page with_tag_lists(page shown) {
 
 void scan_readable(const call& asked, const snapshot& records,
                    const std::function<void(const state::service_row&)>& visit) {
-  state::range wanted;
-  if (asked.space() != "*") wanted.space = asked.space();
+  const state::range wanted{.space = asked.only_space()};
   records.scan_services(wanted, false, [&](const state::service_row& row) {
     if (asked.who->may_read_services(row.space)) visit(row);
     return true;
@@ -215,65 +213,7 @@ void erase_instance(call& asked) {
           })});
 }
 
-std::string status_text(client::services::status known) {
-  constexpr std::array<std::string_view, 4> texts{"pending", "success", "warning", "failure"};
-  return std::string(texts.at(static_cast<std::size_t>(known)));
-}
-
-void list_checks(call& asked) {
-  const auto standing = require(asked.agent.client->services_of(asked.id));
-  const auto placement = asked.agent.client->placement(asked.id);
-  if (!standing || !placement) return asked.reply_json("{}");
-  std::string json = "{";
-  for (const auto& check : standing->checks) {
-    pb::CheckResult shown;
-    shown.set_id(check.id);
-    shown.set_mode(check.gates_health ? "healthiness" : "readiness");
-    shown.set_status(status_text(check.latest.found));
-    shown.set_status_code(check.latest.http_status);
-    shown.set_output(check.latest.output);
-    shown.set_timestamp(check.since.time_since_epoch() / std::chrono::seconds(1));
-    shown.set_group(state::name_of(*placement));
-    shown.set_task(check.task);
-    shown.set_service(check.service);
-    shown.set_check(check.name);
-    json += fmt::format(R"({}"{}":)", json.size() > 1 ? "," : "", check.id);
-    json::append(json, shown);
-  }
-  asked.reply_json(json + "}");
-}
-
 }  // namespace
-
-pb::ServiceRegistration registration_shape(const pb::Observation& holder,
-                                           const pb::ServiceInstance& instance) {
-  pb::ServiceRegistration shown;
-  shown.set_id(instance.id());
-  shown.set_service_name(instance.service_name());
-  shown.set_namespace_(holder.namespace_());
-  shown.set_node_id(holder.node_id());
-  shown.set_datacenter(instance.datacenter());
-  shown.set_job_id(holder.job_id());
-  shown.set_alloc_id(holder.id());
-  *shown.mutable_tags() = instance.tags();
-  shown.set_address(instance.address());
-  shown.set_port(instance.port());
-  shown.set_create_index(holder.create_index());
-  shown.set_modify_index(holder.modify_index());
-  *shown.mutable_meta() = instance.meta();
-  shown.set_failing(instance.failing());
-  shown.set_starting(instance.starting());
-  return shown;
-}
-
-std::vector<pb::ServiceRegistration> registrations_of(const pb::Observation& holder) {
-  std::vector<pb::ServiceRegistration> all;
-  if (holder.client_status() == pb::CLIENT_UNKNOWN) return all;
-  for (const auto& instance : holder.services()) {
-    if (!instance.service_name().empty()) all.push_back(registration_shape(holder, instance));
-  }
-  return all;
-}
 
 void add_service_routes(route_table& routes) {
   routes.read("/v1/services", list_names).slow().reusable();
@@ -282,8 +222,6 @@ void add_service_routes(route_table& routes) {
   routes.read("/v1/job/*/services", list_of_job).slow();
   routes.read("/v1/allocation/*/services", list_of_allocation);
   routes.write(method::erase, "/v1/service/*", erase_instance).slow();
-  routes.serve(method::get, "/v1/client/allocation/*/checks", home::allocation, list_checks);
-  routes.serve(method::get, "/v1/allocation/*/checks", home::allocation, list_checks);
 }
 
 }  // namespace troupe::gateway

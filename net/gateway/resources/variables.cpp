@@ -140,10 +140,7 @@ void reply_conflict(const call& asked, const outcome& done) {
   if (done.variable) {
     seen = whole_of(asked, asked.agent.store->read(), *done.variable, shown::without_lock_id);
   }
-  asked.out->send({409,
-                   {{"Content-Type", "application/json"},
-                    {"X-Nomad-Index", std::to_string(seen.modify_index())}}},
-                  std::make_shared<const std::string>(json::encode(seen)));
+  asked.reply_as(409, seen, {{"X-Nomad-Index", std::to_string(seen.modify_index())}});
 }
 
 // On the journal's thread, which must not wait for a key file.

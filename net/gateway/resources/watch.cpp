@@ -13,7 +13,6 @@
 #include "net/gateway/route_lists.hpp"
 #include "net/gateway/row_changes.hpp"
 #include "net/http/outbox.hpp"
-#include "net/http/status.hpp"
 
 namespace troupe::gateway {
 namespace {

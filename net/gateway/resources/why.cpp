@@ -124,9 +124,8 @@ class hearing : public std::enable_shared_from_this<hearing> {
 
 void explain(call& asked) {
   const auto records = asked.agent.store->read();
-  const auto space = asked.space() == "*" ? std::nullopt : std::optional(asked.space());
-  auto subject = require(
-      why::find_subject(records, space, asked.text("id"), asked.text("kind"), sight_of(asked)));
+  auto subject = require(why::find_subject(records, asked.only_space(), asked.text("id"),
+                                           asked.text("kind"), sight_of(asked)));
   std::make_shared<hearing>(asked, std::move(subject))->begin(records);
 }
 
