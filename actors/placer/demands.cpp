@@ -55,13 +55,13 @@ void demands::withdraw(const state::job_key& job) {
   }
   followers_.erase(rank_of(ended, 0));
   promised_.erase(rank_of(ended, 0));
-  for (const auto& [node, total] : ended.promised_on) {
-    auto& made = promises_.at(node);
-    std::erase_if(made, [&](const promise& each) { return each.to == &ended; });
-    if (made.empty()) promises_.erase(node);
-    to_offer_.try_emplace(node);
+  for (const promise& made : ended.promises) {
+    auto& on_node = promises_.at(made.node);
+    std::erase(on_node, &made);
+    if (on_node.empty()) promises_.erase(made.node);
+    to_offer_.try_emplace(made.node);
     // Those that tried in the meantime did not see this room.
-    node_account* account = ended.held_others_back ? books_->find_node(node) : nullptr;
+    node_account* account = ended.held_others_back ? books_->find_node(made.node) : nullptr;
     if (account != nullptr) account->improved_at = books_->tick();
   }
   std::erase(woken_, job);
@@ -75,8 +75,8 @@ void demands::keeping_promises(const state::job_key& asker, int priority,
     if (waiting->unmet.priority <= priority) break;
     if (waiting->job == asker) continue;
     waiting->held_others_back = true;
-    for (const auto& [id, total] : waiting->promised_on) {
-      if (node_account* node = books_->find_node(id)) kept.emplace_back(node, total);
+    for (const promise& made : waiting->promises) {
+      if (node_account* node = books_->find_node(made.node)) kept.emplace_back(node, made.total);
     }
   }
   for (const auto& [node, total] : kept) node->used += total;
@@ -165,9 +165,9 @@ void demands::offer(const node_account& node, const std::string& except) {
 bool demands::has_room(const node_account& node, const appetite& each, const amounts& more) const {
   amounts withheld = more;
   if (const auto found = promises_.find(node.id); found != promises_.end()) {
-    for (const promise& made : found->second) {
-      if (made.each->room.shares_static_port(each.room)) return false;
-      withheld += made.total;
+    for (const promise* made : found->second) {
+      if (made->each->room.shares_static_port(each.room)) return false;
+      withheld += made->total;
     }
   }
   std::vector<claim*> victims;
@@ -184,15 +184,15 @@ bool demands::serve(const node_account& node, standing& waiting, want& wanted) {
   }
   const needs& room = wanted.each->room;
   const int most = room.shares_static_port(room) ? 1 : wanted.count;
-  promise made{&waiting, wanted.each};
+  amounts total;
   int served = 0;
-  for (; served < most && has_room(node, *wanted.each, made.total); ++served) {
-    made.total += room.peak(node.cpu_per_core);
+  for (; served < most && has_room(node, *wanted.each, total); ++served) {
+    total += room.peak(node.cpu_per_core);
   }
   if (served == 0) return false;
   wanted.count -= served;
-  waiting.promised_on[node.id] += made.total;
-  promises_[node.id].push_back(std::move(made));
+  waiting.promises.push_back({node.id, wanted.each, total});
+  promises_[node.id].push_back(&waiting.promises.back());
   promised_.emplace(rank_of(waiting, 0), &waiting);
   wake(waiting);
   return true;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -67,6 +68,12 @@ class demands {
   std::vector<state::job_key> settle();
 
  private:
+  struct promise {
+    std::string node;
+    std::shared_ptr<const appetite> each;
+    amounts total;
+  };
+
   struct standing {
     state::job_key job;
     demand unmet;
@@ -74,18 +81,12 @@ class demands {
     std::uint64_t tried_at = 0;
     bool woken = false;
     bool held_others_back = false;
-    std::map<std::string, amounts> promised_on;  // By node.
+    std::list<promise> promises;
   };
 
   // Priority (negated), arrival, and the want's number in its demand.
   using rank = std::tuple<int, std::uint64_t, std::size_t>;
   using queue = std::map<rank, standing*>;
-
-  struct promise {
-    const standing* to = nullptr;
-    std::shared_ptr<const appetite> each;
-    amounts total;
-  };
 
   static rank rank_of(const standing& waiting, std::size_t number);
   void offer(const node_account& node, const std::string& except);
@@ -100,7 +101,7 @@ class demands {
   queue followers_;
   queue promised_;
   int preempting_wants_ = 0;
-  std::map<std::string, std::vector<promise>> promises_;  // By node.
+  std::map<std::string, std::vector<const promise*>> promises_;  // By node.
   std::map<std::string, std::string> to_offer_;  // Nodes, each with an evaluation to pass over.
   std::vector<state::job_key> woken_;
 };
