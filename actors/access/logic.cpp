@@ -26,13 +26,9 @@ class turn {
   }
 
   void take(const command& order) {
-    auto done = std::visit([this](const auto& action) { return carry_out(action); }, order.action);
-    auto answer = [reply = order.reply, done](const result<runtime::receipt>& stored) mutable {
-      if (!stored) return reply(fail(stored));
-      if (done) done->index = stored->index;
-      reply(std::move(done));
-    };
-    out_.answers.push_back({runtime::reply<runtime::receipt>(answer), runtime::receipt{}});
+    const auto done =
+        std::visit([this](const auto& action) { return carry_out(action); }, order.action);
+    out_.answers.push_back(runtime::answer_with(order.reply, done));
   }
 
   runtime::step finish() {

@@ -3,9 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "state/base/time.hpp"
+#include "actors/runtime/due.hpp"
 
 namespace troupe::client {
+
+using runtime::bring_forward;
 
 // Why something on this node has not started or finished yet.
 struct wait {
@@ -20,11 +22,6 @@ struct wait {
 // Dates a wait from now, unless it goes on from the one before.
 inline void keep_since(std::optional<wait>& next, const std::optional<wait>& before, instant now) {
   if (next) next->since = before && before->reason == next->reason ? before->since : now;
-}
-
-// Brings a timer forward to `other`, if that is sooner.
-inline void bring_forward(std::optional<instant>& due, std::optional<instant> other) {
-  if (other && (!due || *other < *due)) due = other;
 }
 
 }  // namespace troupe::client

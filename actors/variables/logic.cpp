@@ -161,14 +161,9 @@ runtime::step decide(registry& self, const command* order, const situation& arou
   turn now{self, around};
   end_lapsed_locks(now);
   if (order != nullptr) {
-    auto done =
+    const auto done =
         std::visit([&](const auto& action) { return carry_out(now, action); }, order->action);
-    auto answer = [reply = order->reply, done](const result<runtime::receipt>& stored) mutable {
-      if (!stored) return reply(fail(stored));
-      if (done) done->index = stored->index;
-      reply(std::move(done));
-    };
-    now.out.answers.push_back({runtime::reply<runtime::receipt>(answer), runtime::receipt{}});
+    now.out.answers.push_back(runtime::answer_with(order->reply, done));
   }
   tend_keys(now);
   if (!self.lock_order.empty()) now.out.wake_by(self.lock_order.begin()->first);
