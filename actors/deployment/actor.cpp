@@ -12,7 +12,7 @@ runtime::standing standing_of(const pb::Deployment& record) {
   if (record.status() == pb::DEPLOYMENT_PAUSED) return {status, "an operator to resume it"};
   bool has_canaries = false;
   for (const auto& [name, group] : record.task_groups()) {
-    if (group.desired_canaries() == 0 || group.promoted()) continue;
+    if (!awaits_promotion(group)) continue;
     if (group.healthy_allocs() < group.desired_canaries()) return {status, "healthy canaries"};
     has_canaries = true;
   }

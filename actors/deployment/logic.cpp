@@ -9,10 +9,6 @@
 namespace troupe::deployment {
 namespace {
 
-bool awaits_promotion(const pb::DeploymentGroup& group) {
-  return group.desired_canaries() > 0 && !group.promoted();
-}
-
 // Whether the group has done all that it can do by itself, so that no deadline runs.
 bool at_rest(const pb::DeploymentGroup& group) {
   return group.healthy_allocs() >=

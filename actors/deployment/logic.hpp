@@ -18,6 +18,10 @@ struct step {
 
 step decide(const review& shown, instant now);
 
+inline bool awaits_promotion(const pb::DeploymentGroup& group) {
+  return group.desired_canaries() > 0 && !group.promoted();
+}
+
 // When a deployment in this state fails for want of progress.
 std::optional<instant> next_deadline(const pb::Deployment& record);
 

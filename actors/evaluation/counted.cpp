@@ -2,16 +2,13 @@
 #include <algorithm>
 #include <limits>
 
+#include "actors/deployment/logic.hpp"
 #include "actors/evaluation/policies.hpp"
 #include "actors/evaluation/reconcile.hpp"
 #include "actors/evaluation/slots.hpp"
 
 namespace troupe::evaluation {
 namespace {
-
-bool healthy(const state::allocation& member) {
-  return member.verdict() != nullptr && member.verdict()->healthy();
-}
 
 // Whether moving it would take something away from the group's users.
 bool serving(const state::allocation* member) {
@@ -126,7 +123,7 @@ class reconciler {
   bool deploying() const { return rollout_ != nullptr && !state::finished(deployment_->status()); }
   bool advancing() const { return deployment_->status() == pb::DEPLOYMENT_RUNNING; }
   bool awaits_promotion() const {
-    return rollout_ != nullptr && rollout_->desired_canaries() > 0 && !rollout_->promoted();
+    return rollout_ != nullptr && deployment::awaits_promotion(*rollout_);
   }
   // The new version is not to spread: it is unpromoted, paused or failed.
   bool held_back() const { return rollout_ != nullptr && (awaits_promotion() || !advancing()); }

@@ -69,8 +69,8 @@ void reconcile_everywhere(group_view& view, const members& all) {
       continue;
     }
     view.keep(*holder);
-    const bool healthy = holder->verdict() != nullptr && holder->verdict()->healthy();
-    if (holder->placement->has_health_watch() && !healthy && rolls_out(view.group)) --budget;
+    const bool unproven = holder->placement->has_health_watch() && !healthy(*holder);
+    if (unproven && rolls_out(view.group)) --budget;
   }
 
   for (const auto* holder : stale) {

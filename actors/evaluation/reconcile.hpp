@@ -27,4 +27,8 @@ void reconcile_everywhere(group_view& view, const members& all);
 
 inline bool rolls_out(const pb::TaskGroup& group) { return group.update().max_parallel() > 0; }
 
+inline bool healthy(const state::allocation& member) {
+  return member.verdict() != nullptr && member.verdict()->healthy();
+}
+
 }  // namespace troupe::evaluation

@@ -1,14 +1,12 @@
 #include "actors/registry/logic.hpp"
 
-#include <algorithm>
-#include <cctype>
+#include "spec/text/words.hpp"
 
 namespace troupe::registry {
 namespace {
 
 using outcome = result<runtime::receipt>;
 
-constexpr std::size_t longest_name = 128;
 constexpr std::size_t longest_description = 256;
 
 result<> check_algorithm(const std::string& name) {
@@ -71,10 +69,8 @@ outcome carry_out(registry& self, state::change& change, const configure_schedul
 }  // namespace
 
 result<> check_pool_name(const std::string& name) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
-  if (!name.empty() && name.size() <= longest_name && std::ranges::all_of(name, allowed)) return {};
-  return fail(fault::invalid, "node pool name {:?} must be 1 to {} letters, digits, - or _", name,
-              longest_name);
+  if (spec::is_pool_name(name)) return {};
+  return fail(fault::invalid, "node pool name {:?} must be 1 to 128 letters, digits, - or _", name);
 }
 
 runtime::step establish(registry& self, const std::set<std::string>& named,

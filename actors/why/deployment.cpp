@@ -61,7 +61,7 @@ struct shortfall {
 shortfall count_missing(const pb::Deployment& record) {
   shortfall missing;
   for (const auto& [name, group] : record.task_groups()) {
-    if (group.desired_canaries() > 0 && !group.promoted()) {
+    if (deployment::awaits_promotion(group)) {
       missing.canaries += std::max(group.desired_canaries() - group.healthy_allocs(), 0);
       missing.needs_operator |= !group.auto_promote();
     } else {
