@@ -38,7 +38,7 @@ class inquiry {
 
   const dossier& file_on(const state::job_key& job);
   // Adds a cause if the actor is failing or hung.
-  bool blame_actor(pb::Reason& reason, std::string_view kind, const std::string& key) const;
+  void blame_actor(pb::Reason& reason, std::string_view kind, const std::string& key) const;
 
  private:
   std::map<state::job_key, dossier> files_;

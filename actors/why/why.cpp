@@ -103,15 +103,14 @@ const dossier& inquiry::file_on(const state::job_key& job) {
   return file;
 }
 
-bool inquiry::blame_actor(pb::Reason& reason, std::string_view kind, const std::string& key) const {
+void inquiry::blame_actor(pb::Reason& reason, std::string_view kind, const std::string& key) const {
   const auto wrong = heard.trouble ? heard.trouble(kind, key) : std::nullopt;
-  if (!wrong) return false;
+  if (!wrong) return;
   add_cause(reason, say("actor", key,
                         {.wait = "actor",
                          .text = fmt::format("the {} actor {}", kind, *wrong),
                          .ends = "the actor runs again",
                          .remedy = "See it in `troupe console`, and read the server's log."}));
-  return true;
 }
 
 pb::Reason say(std::string_view kind, const std::string& id, saying said) {
