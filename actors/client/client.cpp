@@ -7,6 +7,7 @@
 #include "actors/client/node.hpp"
 #include "actors/client/premises.hpp"
 #include "actors/client/task_drivers.hpp"
+#include "actors/client/usage.hpp"
 #include "drivers/base/signals.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/files/drafts.hpp"
@@ -19,21 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using drivers::allocation_folder;
-
-void add_usage(pb::ResourceUsage& total, const pb::ResourceUsage& part) {
-  auto& memory = *total.mutable_memory_stats();
-  memory.set_rss(memory.rss() + part.memory_stats().rss());
-  memory.set_swap(memory.swap() + part.memory_stats().swap());
-  memory.set_cache(memory.cache() + part.memory_stats().cache());
-  memory.set_usage(memory.usage() + part.memory_stats().usage());
-  *memory.mutable_measured() = part.memory_stats().measured();
-  auto& cpu = *total.mutable_cpu_stats();
-  cpu.set_user_mode(cpu.user_mode() + part.cpu_stats().user_mode());
-  cpu.set_system_mode(cpu.system_mode() + part.cpu_stats().system_mode());
-  cpu.set_percent(cpu.percent() + part.cpu_stats().percent());
-  cpu.set_total_ticks(cpu.total_ticks() + part.cpu_stats().total_ticks());
-  *cpu.mutable_measured() = part.cpu_stats().measured();
-}
 
 std::vector<const pb::Task*> running_tasks(const entry& own, const std::string& only) {
   std::vector<const pb::Task*> running;
@@ -91,10 +77,8 @@ class running_client final : public client {
 
   std::string driver_of(const std::string& id, const std::string& task) const override {
     const auto own = home_->book->find(id);
-    if (!own) return {};
-    const auto& tasks = own->group().tasks();
-    const auto found = std::ranges::find(tasks, task, &pb::Task::name);
-    return found == tasks.end() ? "" : found->driver();
+    const auto* found = own ? own->find_task(task) : nullptr;
+    return found != nullptr ? found->driver() : "";
   }
 
   std::vector<resident> residents() const override {
@@ -183,20 +167,7 @@ class running_client final : public client {
       done(fail(own));
       return;
     }
-    const auto tasks = running_tasks(**own, task);
-    // Each answer has a place of its own, and the last one to come adds them up.
-    const auto parts = std::make_shared<std::map<std::string, std::optional<pb::ResourceUsage>>>();
-    const auto measured = gather(tasks.size(), [parts, done, &system = home_->system](auto) {
-      done(sum_up(*parts, system.now()));
-    });
-    for (const auto* one : tasks) {
-      const auto run = current_run(**own, one->name());
-      home_->driver_for(*one)->stats(run, drivers::deadline_in(task_runner::driver_deadline),
-                                     [&part = (*parts)[one->name()], measured](auto usage) {
-                                       if (usage) part = std::move(*usage);
-                                       measured({});
-                                     });
-    }
+    measure_usage(*home_, **own, running_tasks(**own, task), done);
   }
 
   void signal(const std::string& id, const std::string& task, const std::string& name,
@@ -262,21 +233,6 @@ class running_client final : public client {
   }
 
  private:
-  static pb::AllocationUsage sum_up(
-      const std::map<std::string, std::optional<pb::ResourceUsage>>& parts, instant now) {
-    pb::AllocationUsage total;
-    total.set_timestamp(to_nanos(now));
-    add_usage(*total.mutable_resource_usage(), {});
-    for (const auto& [name, part] : parts) {
-      if (!part) continue;
-      add_usage(*total.mutable_resource_usage(), *part);
-      auto& task = (*total.mutable_tasks())[name];
-      *task.mutable_resource_usage() = *part;
-      task.set_timestamp(total.timestamp());
-    }
-    return total;
-  }
-
   result<shared<entry>> find(const std::string& id, const std::string& task = "") const {
     auto own = home_->book->find(id);
     if (!own && !home_->book->is_buried(id)) {
