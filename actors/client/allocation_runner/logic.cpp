@@ -69,7 +69,6 @@ std::optional<instant> steady_since(const entry& own) {
   return std::max(since, *checked->healthy_since);
 }
 
-// Until their attendant has looked, as just after a restart, the last report still holds.
 // The servers unlist its services when the handover is over, and its shutdown_delay comes after.
 bool hands_over(const entry& own) {
   return allocation::gave_way_to_canary(own.placement()) &&
@@ -78,6 +77,7 @@ bool hands_over(const entry& own) {
          });
 }
 
+// Until their attendant has looked, as just after a restart, the last report still holds.
 const services::instances& listed_services(const entry& own) {
   static const services::instances none;
   if (!services::has_services(own)) return none;

@@ -49,6 +49,8 @@ class post {
   virtual const pb::Task* task() const = 0;  // Null for an allocation's.
   virtual std::uint64_t run() const = 0;
   virtual stage wanted() const = 0;
+  // Only for a task's.
+  pb::TaskStep task_step() const { return own()->task(task()->name()).record().step(); }
 
   // Say so at each look that serves, for as long as it is true.
   virtual void ready(drivers::variables environment, drivers::variables tokens) = 0;

@@ -24,8 +24,7 @@ class identity_keeper final : public token_keeper {
 
     const auto names = spec::exposed_identities(*self.task());
     // A run that has begun keeps an identity that has expired, and the duties after this go on.
-    const bool is_starting =
-        self.own()->task(self.task()->name()).record().step() == pb::STEP_PREPARING;
+    const bool is_starting = self.task_step() == pb::STEP_PREPARING;
     bool has_all = true;
     for (const auto& name : names) {
       const auto* kept = valid(self, name);

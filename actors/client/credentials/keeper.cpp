@@ -149,8 +149,7 @@ bool token_keeper::deliver(post& self, const files& wanted) {
       if (outcome) {
         written_run_ = run;
         written_ = wanted;
-      } else if (run == self.run() &&
-                 self.own()->task(task).record().step() == pb::STEP_PREPARING) {
+      } else if (run == self.run() && self.task_step() == pb::STEP_PREPARING) {
         self.fail({.message = outcome.error().message, .recoverable = true});
       } else {
         // A task that runs is better off with an old file than stopped.

@@ -50,8 +50,7 @@ class vault_keeper final : public token_keeper {
     }
     const auto& block = self.task()->vault();
     const bool serves = self.wanted() == stage::serve;
-    const bool is_starting =
-        self.own()->task(self.task()->name()).record().step() == pb::STEP_PREPARING;
+    const bool is_starting = self.task_step() == pb::STEP_PREPARING;
     if (block.allow_token_expiration() && !is_starting && held_.by_name().contains(own_name)) {
       kept = &held_.mutable_by_name()->at(own_name);
     } else if (kept != nullptr && kept->renewable()) {

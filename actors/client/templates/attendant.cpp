@@ -83,9 +83,7 @@ class templates_attendant final : public attendant {
   }
 
  private:
-  static bool is_preparing(const post& self) {
-    return self.own()->task(self.task()->name()).record().step() == pb::STEP_PREPARING;
-  }
+  static bool is_preparing(const post& self) { return self.task_step() == pb::STEP_PREPARING; }
 
   static std::optional<bool> builtin_services(const premises& home) {
     return home.informed ? std::optional(home.builtin_services.load()) : std::nullopt;

@@ -61,7 +61,7 @@ void change_actions::act(post& self, const std::vector<int>& owed) {
   const auto& all = self.task()->templates();
   const bool restarts =
       std::ranges::any_of(owed, [&](int place) { return all[place].change_mode() == "restart"; });
-  const bool runs = self.own()->task(self.task()->name()).record().step() == pb::STEP_RUNNING;
+  const bool runs = self.task_step() == pb::STEP_RUNNING;
   if (restarts)
     demand(self, pb::DEMAND_RESTART, "Template with change_mode restart re-rendered", "");
   std::set<std::string> signals;
@@ -89,7 +89,7 @@ void change_actions::start_script(post& self, int place) {
     if (self.run() != run) return;
     if (note_.files(place).output() == output) note_.mutable_files(place)->set_owed(false);
     // One that ends along with its task has not failed.
-    if (self.own()->task(self.task()->name()).record().step() == pb::STEP_RUNNING) {
+    if (self.task_step() == pb::STEP_RUNNING) {
       report(self, script, outcome);
     }
   };
