@@ -2,9 +2,9 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <charconv>
 
 #include "drivers/base/system_error.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::drivers {
 
@@ -12,12 +12,9 @@ result<account> find_account(const std::string& name) {
   std::vector<char> space(65536);
   passwd entry{};
   passwd* found = nullptr;
-  uid_t number = 0;
-  const auto* end = name.data() + name.size();
-  const auto parsed = std::from_chars(name.data(), end, number);
-  const int failure = parsed.ec == std::errc() && parsed.ptr == end
-                          ? getpwuid_r(number, &entry, space.data(), space.size(), &found)
-                          : getpwnam_r(name.c_str(), &entry, space.data(), space.size(), &found);
+  const auto number = spec::parse_integer<uid_t>(name);
+  const int failure = number ? getpwuid_r(*number, &entry, space.data(), space.size(), &found)
+                             : getpwnam_r(name.c_str(), &entry, space.data(), space.size(), &found);
   if (failure != 0) return cannot("look up user", name, failure);
   if (found == nullptr) return fail(fault::invalid, "this node has no user \"{}\"", name);
 

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "drivers/base/argv.hpp"
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/files/folder.hpp"
@@ -37,14 +38,6 @@ result<std::string> find_program(const program_call& call) {
     if (access(place.c_str(), X_OK) == 0) return place;
   }
   return cannot("run", name);
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> all;
-  all.reserve(texts.size() + 1);
-  for (auto& text : texts) all.push_back(text.data());
-  all.push_back(nullptr);
-  return all;
 }
 
 // posix_spawn cannot tie a child's life to its parent's.

@@ -1,9 +1,10 @@
 #include "drivers/base/signals.hpp"
 
-#include <algorithm>
-#include <cctype>
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
 #include <cstring>
 #include <map>
+#include <ranges>
 
 namespace troupe::drivers {
 namespace {
@@ -22,17 +23,14 @@ const std::map<std::string, int>& known_signals() {
 }  // namespace
 
 result<int> signal_number(std::string_view name) {
-  std::string upper(name);
-  std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+  const auto upper = absl::AsciiStrToUpper(std::string(name));
   const auto found = known_signals().find(upper.starts_with("SIG") ? upper : "SIG" + upper);
   if (found == known_signals().end()) return fail(fault::invalid, "\"{}\" is not a signal", name);
   return found->second;
 }
 
 std::string signal_names() {
-  std::string names;
-  for (const auto& [name, number] : known_signals()) names += (names.empty() ? "" : ",") + name;
-  return names;
+  return fmt::to_string(fmt::join(known_signals() | std::views::keys, ","));
 }
 
 }  // namespace troupe::drivers

@@ -1,8 +1,8 @@
 #include "drivers/consul/connection.hpp"
 
 #include <absl/strings/escaping.h>
-#include <cstdlib>
 
+#include "drivers/base/setting.hpp"
 #include "spec/text/file.hpp"
 #include "spec/text/words.hpp"
 
@@ -26,11 +26,6 @@ class signing_peer final : public http::peer {
   std::shared_ptr<http::peer> plain_;
   fields credentials_;
 };
-
-std::string setting(const std::string& written, const char* variable) {
-  const char* value = std::getenv(variable);
-  return written.empty() && value != nullptr ? value : written;
-}
 
 result<bool> flag(std::optional<bool> written, const char* variable, bool usual) {
   const auto text = setting("", variable);

@@ -2,6 +2,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "drivers/base/argv.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/fetch/steps.hpp"
 
@@ -11,10 +12,7 @@ namespace {
 // It stays in this program's process group, to be ended with it, and shares its standard error.
 result<> git(std::vector<std::string> words) {
   words.insert(words.begin(), {"git", "-c", "advice.detachedHead=false"});
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (auto& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  const auto pointers = drivers::pointers_to(words);
   pid_t child = 0;
   if (const int failure = posix_spawnp(&child, "git", nullptr, nullptr, pointers.data(), environ)) {
     return drivers::cannot("run", "git", failure);

@@ -1,5 +1,4 @@
 #include "drivers/process/launch_file.hpp"
-#include "drivers/task/log_limits.hpp"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -8,6 +7,7 @@
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/files/allocation_folder.hpp"
+#include "drivers/task/log_limits.hpp"
 
 namespace troupe::drivers {
 namespace {

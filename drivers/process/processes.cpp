@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "drivers/base/argv.hpp"
 #include "drivers/base/kernel_text.hpp"
 #include "drivers/base/system_error.hpp"
 #include "drivers/files/folder.hpp"
@@ -92,10 +93,8 @@ result<pid_t> spawn_here(const std::filesystem::path& program, shim_start& how) 
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::string name = program.filename();
-  std::vector<char*> arguments{name.data()};
-  for (auto& word : how.arguments) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  how.arguments.insert(how.arguments.begin(), program.filename().native());
+  const auto arguments = pointers_to(how.arguments);
   const std::array<char*, 1> environment{nullptr};
   pid_t pid = 0;
   const int failure = posix_spawn(&pid, program.c_str(), &actions, &attributes, arguments.data(),

@@ -1,5 +1,6 @@
 #include "drivers/task/environment.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
@@ -16,11 +17,6 @@ std::string variable_name(std::string name) {
       name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '_');
   if (!name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) != 0) name[0] = '_';
   return name;
-}
-
-std::string upper_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
-  return text;
 }
 
 template <class Map>
@@ -163,7 +159,7 @@ class environment_builder {
     }
     for (auto& [key, value] : merged) value = drivers::interpolate(value, context_, built_);
     // A key that is written in capitals wins over one that only becomes so.
-    for (const auto& [key, value] : merged) set("META_" + upper_case(key), value);
+    for (const auto& [key, value] : merged) set("META_" + absl::AsciiStrToUpper(key), value);
     for (const auto& [key, value] : merged) set("META_" + key, value);
   }
 

@@ -3,8 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
-#include <cstdlib>
 
+#include "drivers/base/setting.hpp"
 #include "drivers/vault/reply.hpp"
 #include "state/json/codec.hpp"
 
@@ -32,11 +32,6 @@ class peer_in_space final : public http::peer {
   std::shared_ptr<http::peer> plain_;
   std::string space_;
 };
-
-std::string setting(const std::string& configured, const char* variable) {
-  const char* inherited = std::getenv(variable);
-  return configured.empty() && inherited != nullptr ? inherited : configured;
-}
 
 }  // namespace
 

@@ -10,6 +10,7 @@
 
 #include "actors/keyring/secrets.pb.h"
 #include "apps/cli/commands/variables.hpp"
+#include "drivers/base/argv.hpp"
 #include "spec/text/duration.hpp"
 
 namespace troupe::cli {
@@ -83,10 +84,7 @@ void keep_renewing(const std::shared_ptr<lease>& lock) {
 
 // In a process group of its own, so that all of it can be stopped.
 pid_t start(std::vector<std::string> words, const sigset_t& usual_signals) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (auto& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  const auto pointers = drivers::pointers_to(words);
   const pid_t child = fork();
   if (child < 0) throw failure("Cannot start a process: {}", std::strerror(errno));
   setpgid(child, child);
