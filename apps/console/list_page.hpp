@@ -13,7 +13,6 @@ class list_page final : public page {
   // `root` is "leader" or "client/NODE".
   list_page(std::string root, form shape);
 
-  const std::string& root() const { return root_; }
   form shape() const { return shape_; }
   // Keeps the search and the filters, where they mean the same.
   void change_to(form shape);

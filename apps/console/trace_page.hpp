@@ -11,7 +11,6 @@ class trace_page final : public page {
  public:
   explicit trace_page(choice subject) : subject_(std::move(subject)) {}
 
-  const choice& subject() const { return subject_; }
   void add(pb::TraceStep step);
   void end(std::string why);
 
