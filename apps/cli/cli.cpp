@@ -60,6 +60,7 @@ constexpr auto refused_commands = std::to_array<std::pair<std::string_view, std:
 
 commands all_commands(const daemons& start) {
   commands all = agent_commands(start);
+  std::ranges::move(simulation_commands(start), std::back_inserter(all));
   std::ranges::move(shell_commands(start), std::back_inserter(all));
   for (const auto group :
        {actor_commands,       job_file_commands,   fmt_commands,        job_status_commands,
@@ -68,7 +69,8 @@ commands all_commands(const daemons& start) {
         node_change_commands, node_pool_commands,  service_commands,    cluster_commands,
         variable_commands,    why_commands,        acl_commands,        backup_commands,
         namespace_commands,   server_commands,     tls_commands,        job_restart_commands,
-        scaling_commands,     raw_api_commands,    migrate_commands}) {
+        scaling_commands,     raw_api_commands,    migrate_commands,    subject_commands,
+        keyring_commands}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   for (const auto& [name, target] : aliases) {

@@ -61,6 +61,13 @@ void context::print_json(std::string_view text) const {
   out.data((source.empty() ? must(json::pretty(text)) : through_template(source, text)) + '\n');
 }
 
+byte_sink context::to_output() const {
+  return [this](std::string_view bytes) {
+    out.data(bytes);
+    out.flush();
+  };
+}
+
 int context::print_page(const std::string& path, query parameters,
                         const std::function<std::string(const http_reply&)>& as_text) {
   parameters.insert({{"filter", args.text("filter")},

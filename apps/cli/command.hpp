@@ -28,6 +28,8 @@ class context {
   std::string moment(std::int64_t nanos) const;
   // Laid out, or through the template that -t gives.
   void print_json(std::string_view text) const;
+  // Prints each piece of a reply as it comes.
+  byte_sink to_output() const;
 
   // Prints a list as JSON under -json, and otherwise through `as_text`, then how to get the next
   // page. It passes on -filter, -per-page and -page-token.

@@ -4,13 +4,12 @@
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <charconv>
 #include <cstdlib>
-#include <set>
 #include <sstream>
 
 #include "apps/cli/failure.hpp"
 #include "spec/text/duration.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -18,10 +17,8 @@ namespace {
 namespace po = boost::program_options;
 
 std::optional<bool> as_truth(std::string_view text) {
-  static const std::set<std::string_view> yes{"1", "t", "T", "true", "TRUE", "True"};
-  static const std::set<std::string_view> no{"0", "f", "F", "false", "FALSE", "False"};
-  if (yes.contains(text)) return true;
-  if (no.contains(text)) return false;
+  if (spec::is_one_of(text, "1 t T true TRUE True")) return true;
+  if (spec::is_one_of(text, "0 f F false FALSE False")) return false;
   return std::nullopt;
 }
 
@@ -173,12 +170,11 @@ std::string arguments::operand(std::size_t position) const {
 }
 
 std::int64_t whole_number(std::string_view text, std::string_view what) {
-  std::int64_t number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (problem != std::errc() || end != text.data() + text.size() || number < 0) {
+  const auto number = spec::parse_integer<std::int64_t>(text);
+  if (!number || *number < 0) {
     throw misuse(R"({} must be a whole number, 0 or more, not "{}")", what, text);
   }
-  return number;
+  return *number;
 }
 
 bool truth(std::string_view text, std::string_view what) {

@@ -43,7 +43,6 @@ std::optional<std::string> escape_watch::filter(std::string_view typed) {
 
 keyboard::keyboard(conversation& to, options chosen)
     : to_(to),
-      chosen_(chosen),
       escapes_(chosen.terminal ? chosen.escape : std::nullopt),
       sent_(::eventfd(0, EFD_CLOEXEC)),
       done_(::eventfd(0, EFD_CLOEXEC)) {

@@ -54,7 +54,6 @@ class keyboard {
   void end_session(int code);
 
   conversation& to_;
-  const options chosen_;
   escape_watch escapes_;
   std::optional<termios> cooked_;
   sigset_t blocked_before_{};

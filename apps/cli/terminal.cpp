@@ -1,17 +1,11 @@
 #include "apps/cli/terminal.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
-#include <filesystem>
 #include <iostream>
 #include <iterator>
-#include <memory>
 
 #include "apps/cli/failure.hpp"
 #include "spec/text/file.hpp"
@@ -138,36 +132,6 @@ bool terminal::confirm(std::string_view question) {
   std::string answer;
   if (!std::getline(in_, answer)) throw failure("\nNo answer. Add -yes to go on without asking.");
   return answer == "y" || answer == "Y" || answer == "yes";
-}
-
-void replace_file(const std::string& path, std::string_view text) {
-  const auto target = std::filesystem::canonical(path);
-  struct stat old{};
-  if (access(target.c_str(), W_OK) != 0 || stat(target.c_str(), &old) != 0) {
-    throw failure("Cannot write {}: {}", path, std::strerror(errno));
-  }
-  std::string draft = target.parent_path() / ".troupe-XXXXXX";
-  const int made = mkostemp(draft.data(), O_CLOEXEC);
-  if (made < 0) throw failure("Cannot write beside {}: {}", path, std::strerror(errno));
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(fdopen(made, "w"), std::fclose);
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0 || fchown(made, old.st_uid, old.st_gid) != 0 ||
-      fchmod(made, old.st_mode) != 0 || fsync(made) != 0 ||
-      std::rename(draft.c_str(), target.c_str()) != 0) {
-    const std::string cause = std::strerror(errno);
-    unlink(draft.c_str());
-    throw failure("Cannot write {}: {}", path, cause);
-  }
-}
-
-void write_new_file(const std::string& path, std::string_view text) {
-  // "x" refuses a file that exists.
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wx"),
-                                                             std::fclose);
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0) {
-    throw failure("Cannot write {}: {}", path, std::strerror(errno));
-  }
 }
 
 std::string terminal::read(const std::string& path) {

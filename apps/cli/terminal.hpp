@@ -11,17 +11,11 @@
 
 namespace troupe::cli {
 
-enum class ink : std::uint8_t { bold = 1, red = 31, green = 32, yellow = 33, cyan = 36 };
+enum class ink : std::uint8_t { bold = 1, red = 31, green = 32, yellow = 33 };
 
 // Spells out control characters, direction overrides and bytes that are not UTF-8, such as \x1b,
 // except for the characters in `keep`.
 std::string printable(std::string_view text, std::string_view keep = "");
-
-// Throws if there is such a file already.
-void write_new_file(const std::string& path, std::string_view text);
-// A full disk or a crash leaves the old text or the new, whole. The mode, the owner and any
-// symbolic link to the file stay.
-void replace_file(const std::string& path, std::string_view text);
 
 class terminal {
  public:

@@ -9,6 +9,7 @@
 #include "apps/cli/monitor.hpp"
 #include "apps/cli/views.hpp"
 #include "drivers/views.pb.h"
+#include "spec/config/endpoint.hpp"
 #include "spec/text/duration.hpp"
 #include "state/records.hpp"
 
@@ -77,8 +78,7 @@ rows overview(context& call, const pb::Allocation& allocation) {
 }
 
 std::string address_of(const std::string& ip, int port, int to) {
-  const auto host = ip.find(':') == std::string::npos ? ip : "[" + ip + "]";
-  return fmt::format("{}:{}{}", host, port, to > 0 ? fmt::format(" -> {}", to) : "");
+  return spec::endpoint{ip, port}.text() + (to > 0 ? fmt::format(" -> {}", to) : "");
 }
 
 void print_addresses(context& call, const pb::AllocatedResources::Shared& shared) {

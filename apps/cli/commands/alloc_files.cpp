@@ -43,13 +43,6 @@ void follow_both_logs(context& call, const std::string& path, query parameters) 
   errors.get();
 }
 
-byte_sink to_output(context& call) {
-  return [&call](std::string_view bytes) {
-    call.out.data(bytes);
-    call.out.flush();
-  };
-}
-
 int logs(context& call) {
   const auto& args = call.args;
   if (args.on("stdout") && args.on("stderr")) throw misuse("Give -stdout or -stderr, but not both");
@@ -70,14 +63,14 @@ int logs(context& call) {
     return parameters;
   };
   if (!tails) {
-    call.agent().fetch(path, from("start", 0, args.on("f")), to_output(call));
+    call.agent().fetch(path, from("start", 0, args.on("f")), call.to_output());
     return 0;
   }
   const auto end = tail(args, [&](std::int64_t bytes) {
     return call.agent().fetch(path, from("end", bytes, false)).body;
   });
   if (args.on("f")) {
-    call.agent().fetch(path, from("end", std::ssize(end), true), to_output(call));
+    call.agent().fetch(path, from("end", std::ssize(end), true), call.to_output());
   } else {
     call.out.data(end);
   }
@@ -110,11 +103,11 @@ void print_file(context& call, const std::string& id, const std::string& path,
           .body.substr(0, length - start);
     }));
   } else if (!call.args.on("f")) {
-    call.agent().fetch("/client/fs/cat/" + id, {{"path", path}}, to_output(call));
+    call.agent().fetch("/client/fs/cat/" + id, {{"path", path}}, call.to_output());
   }
   if (!call.args.on("f")) return;
   call.out.flush();
-  call.agent().fetch("/client/fs/stream/" + id, at(tails ? length : 0), unframe(to_output(call)));
+  call.agent().fetch("/client/fs/stream/" + id, at(tails ? length : 0), unframe(call.to_output()));
 }
 
 int files(context& call) {

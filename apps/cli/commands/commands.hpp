@@ -1,7 +1,7 @@
 // What the commands in this folder share.
 #pragma once
 
-#include "apps/cli/command.hpp"
+#include "apps/cli/commands/tables.hpp"
 
 namespace troupe::cli {
 

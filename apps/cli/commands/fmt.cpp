@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "apps/cli/commands/commands.hpp"
+#include "apps/cli/files.hpp"
 #include "spec/hcl/layout.hpp"
 
 namespace troupe::cli {

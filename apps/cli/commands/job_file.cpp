@@ -4,6 +4,7 @@
 #include "apps/cli/bad_request.hpp"
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/diff.hpp"
+#include "apps/cli/files.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/monitor.hpp"
 #include "apps/cli/views.hpp"

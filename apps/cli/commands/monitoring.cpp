@@ -32,10 +32,7 @@ int monitor(context& call) {
        {"node_id", args.given("node-id") ? find_node_id(call, args.text("node-id")) : ""},
        {"server_id", args.text("server-id")},
        {"plain", "true"}},
-      [&](std::string_view bytes) {
-        call.out.data(bytes);
-        call.out.flush();
-      });
+      call.to_output());
   return 0;
 }
 

@@ -1,4 +1,5 @@
 #include "apps/cli/commands/commands.hpp"
+#include "apps/cli/files.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/views.hpp"
 #include "spec/hcl/read.hpp"

@@ -54,10 +54,7 @@ int request(context& call) {
   }
   if (asked.headers.contains("x-nomad-token")) settings.token.clear();
 
-  const auto reply = api(settings).send(asked, [&](std::string_view piece) {
-    call.out.data(piece);
-    call.out.flush();
-  });
+  const auto reply = api(settings).send(asked, call.to_output());
   if (!args.on("verbose")) return 0;
   call.out.complain(fmt::format("< {}", reply.status));
   for (const auto& [name, value] : reply.headers) {

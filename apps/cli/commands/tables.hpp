@@ -8,6 +8,7 @@ namespace troupe::cli {
 struct daemons;
 
 commands agent_commands(const daemons& start);
+commands simulation_commands(const daemons& start);
 commands actor_commands();
 commands job_file_commands();
 commands fmt_commands();
@@ -27,8 +28,10 @@ commands node_change_commands();
 commands node_pool_commands();
 commands service_commands();
 commands cluster_commands();
+commands subject_commands();
 commands why_commands();
 commands variable_commands();
+commands keyring_commands();
 commands acl_commands();
 commands backup_commands();
 commands namespace_commands();

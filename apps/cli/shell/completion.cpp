@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "apps/cli/cli.hpp"
+#include "apps/cli/files.hpp"
 #include "apps/cli/help.hpp"
 #include "apps/cli/shell/line.hpp"
 #include "apps/cli/shell/shell.hpp"
