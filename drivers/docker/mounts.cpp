@@ -56,25 +56,36 @@ result<std::string> bind_source(const site& home, const task_plan& plan, const f
 }
 
 // Only the form with colons takes an SELinux label, and only the other can hold a colon.
-void add_bind(const std::string& source, const std::string& target,
-              std::vector<std::string_view> options, api::HostConfig& host) {
+result<> add_bind(const std::string& source, const std::string& target,
+                  std::vector<std::string_view> options, api::HostConfig& host) {
   std::erase(options, "");
   if ((source + target).find(':') == std::string::npos) {
     host.add_binds(fmt::format("{}:{}{}{}", source, target, options.empty() ? "" : ":",
                                fmt::join(options, ",")));
-    return;
+    return {};
   }
   auto& mount = *host.add_mounts();
   mount.set_type("bind");
   mount.set_source(source);
   mount.set_target(target);
-  mount.set_read_only(std::ranges::count(options, "ro") > 0);
+  for (const auto option : options) {
+    if (spec::is_one_of(option, "ro rw")) {
+      mount.set_read_only(option == "ro");
+    } else if (spec::is_one_of(option, "shared rshared slave rslave private rprivate")) {
+      mount.mutable_bind_options()->set_propagation(std::string(option));
+    } else {
+      return fail(fault::invalid,
+                  "cannot mount {:?} at {:?} with the option {:?}: a path holds a colon", source,
+                  target, option);
+    }
+  }
+  return {};
 }
 
 result<> add_own(const site& home, const task_plan& plan, const fs::path& source,
                  const std::string& target, api::HostConfig& host) {
-  return bind_source(home, plan, source, if_missing::fail).map([&](const std::string& path) {
-    add_bind(path, target, {home.allowed.volumes().selinuxlabel()}, host);
+  return bind_source(home, plan, source, if_missing::fail).and_then([&](const std::string& path) {
+    return add_bind(path, target, {home.allowed.volumes().selinuxlabel()}, host);
   });
 }
 
@@ -93,8 +104,7 @@ result<> add_volume(const site& home, const task_plan& plan, const std::string& 
   if (std::ranges::none_of(options, [](auto each) { return spec::is_one_of(each, "z Z"); })) {
     options.emplace_back(home.allowed.volumes().selinuxlabel());
   }
-  add_bind(*source, std::string(parts[1]), std::move(options), host);
-  return {};
+  return add_bind(*source, std::string(parts[1]), std::move(options), host);
 }
 
 result<> add_mount(const site& home, const task_plan& plan, const pb::DockerMount& asked,
@@ -108,14 +118,14 @@ result<> add_mount(const site& home, const task_plan& plan, const pb::DockerMoun
       .map([&](const std::string& path) { mount.set_source(path); });
 }
 
-void add_host_volume(const host_mount& volume, api::HostConfig& host) {
+result<> add_host_volume(const host_mount& volume, api::HostConfig& host) {
   static const std::map<std::string, std::string_view> propagations{{"host-to-task", "rslave"},
                                                                     {"bidirectional", "rshared"}};
   const auto propagation = propagations.find(volume.propagation);
-  add_bind(volume.source, fs::path("/") / volume.destination,
-           {volume.read_only ? "ro" : "", volume.selinux_label,
-            propagation != propagations.end() ? propagation->second : ""},
-           host);
+  return add_bind(volume.source, fs::path("/") / volume.destination,
+                  {volume.read_only ? "ro" : "", volume.selinux_label,
+                   propagation != propagations.end() ? propagation->second : ""},
+                  host);
 }
 
 result<> add_devices(const site& home, const pb::DockerTask& config, api::HostConfig& host) {
@@ -154,7 +164,9 @@ result<> add_mounts(const site& home, const task_plan& plan, api::HostConfig& ho
   for (const auto& mount : config.mount()) {
     if (auto added = add_mount(home, plan, mount, host); !added) return added;
   }
-  for (const auto& volume : plan.given.volumes) add_host_volume(volume, host);
+  for (const auto& volume : plan.given.volumes) {
+    if (auto added = add_host_volume(volume, host); !added) return added;
+  }
   for (const fs::path source : {"../alloc", "local", "secrets"}) {
     const std::string target = "/" / source.filename();
     if (is_mounted(host, target)) continue;

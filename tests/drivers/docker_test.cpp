@@ -72,6 +72,27 @@ BOOST_AUTO_TEST_CASE(any_task_name_makes_a_container_name) {
   BOOST_TEST(docker::container_name("id", std::string(200, ' ')).size() < 210U);
 }
 
+BOOST_AUTO_TEST_CASE(a_bind_whose_path_holds_a_colon_loses_no_option) {
+  const scratch files;
+  const docker::site home{.state = drivers::folder::open(files.path).value()};
+  docker::task_plan plan;
+  plan.given.volumes = {{"/a:b", "/data", true, "host-to-task"}};
+  // These take the place of the task's own folders.
+  for (const char* target : {"/alloc", "/local", "/secrets"}) {
+    plan.given.volumes.push_back({"/c", target});
+  }
+  docker::api::HostConfig host;
+  BOOST_REQUIRE(docker::add_mounts(home, plan, host));
+  BOOST_REQUIRE(host.mounts_size() == 1);
+  BOOST_TEST(host.mounts(0).read_only());
+  BOOST_TEST(host.mounts(0).bind_options().propagation() == "rslave");
+
+  plan.given.volumes[0].selinux_label = "Z";
+  const auto labelled = docker::add_mounts(home, plan, host);
+  BOOST_REQUIRE(!labelled);
+  BOOST_TEST(mentions(labelled.error().message, R"(the option "Z")"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
