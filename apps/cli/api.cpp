@@ -1,6 +1,6 @@
 #include "apps/cli/api.hpp"
 
-#include "apps/cli/bad_request.hpp"
+#include "apps/cli/agent_error.hpp"
 
 namespace troupe::cli {
 
@@ -19,8 +19,8 @@ http_reply api::send(http_request request, const byte_sink& sink, unsigned allow
   http_reply reply = http_.send(addressed(std::move(request)), sink);
   if (reply.status / 100 == 2 || reply.status == allowed) return reply;
   reply.body.erase(reply.body.find_last_not_of(" \r\n") + 1);
-  if (reply.status == bad_request::status) throw bad_request(reply.body);
-  throw failure("Error {} from the agent: {}", reply.status, reply.body);
+  if (reply.status == bad_request::code) throw bad_request(reply.body);
+  throw agent_error(reply.status, reply.body);
 }
 
 http_reply api::fetch(const std::string& path, query parameters, const byte_sink& sink) {

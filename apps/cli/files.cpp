@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "apps/cli/failure.hpp"
+#include "drivers/base/descriptor.hpp"
 
 namespace troupe::cli {
 
@@ -34,14 +35,16 @@ void replace_file(const std::string& path, std::string_view text) {
   }
 }
 
-void write_new_file(const std::string& path, std::string_view text) {
-  // "x" refuses a file that exists.
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "wx"),
-                                                             std::fclose);
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0) {
-    throw failure("Cannot write {}: {}", path, std::strerror(errno));
+void write_new_file(const std::string& path, std::string_view text, mode_t mode) {
+  const drivers::descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (file && write(file.get(), text.data(), text.size()) == std::ssize(text) &&
+      fsync(file.get()) == 0) {
+    return;
   }
+  const int trouble = errno;
+  if (file) unlink(path.c_str());
+  if (trouble == EEXIST) throw failure("{} already exists, and nothing was written", path);
+  throw failure("Cannot write {}: {}", path, std::strerror(trouble));
 }
 
 }  // namespace troupe::cli

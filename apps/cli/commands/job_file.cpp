@@ -1,7 +1,7 @@
 // The commands that read or write a job file.
 #include <unistd.h>
 
-#include "apps/cli/bad_request.hpp"
+#include "apps/cli/agent_error.hpp"
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/diff.hpp"
 #include "apps/cli/files.hpp"

@@ -1,10 +1,9 @@
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <cstring>
+#include <unistd.h>
 
 #include "apps/cli/certifier.hpp"
 #include "apps/cli/commands/tables.hpp"
-#include "drivers/base/descriptor.hpp"
+#include "apps/cli/files.hpp"
 #include "state/base/entropy.hpp"
 
 namespace troupe::cli {
@@ -13,27 +12,14 @@ namespace {
 constexpr int authority_days = 1825;
 constexpr int certificate_days = 365;
 
-void create_file(const std::string& path, const std::string& text, mode_t mode) {
-  const drivers::descriptor file(
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-      ::fsync(file.get()) == 0) {
-    return;
-  }
-  const int trouble = errno;
-  if (file) ::unlink(path.c_str());
-  if (trouble == EEXIST) throw failure("{} already exists, and nothing was written", path);
-  throw failure("Cannot write {}: {}", path, std::strerror(trouble));
-}
-
 // Both files, or neither.
 void save(context& call, const tls::identity& made, const std::string& stem,
           std::string_view what) {
   const auto certificate_path = stem + ".pem";
   const auto key_path = stem + "-key.pem";
-  create_file(certificate_path, tls::to_pem(made.chain), S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+  write_new_file(certificate_path, tls::to_pem(made.chain), S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
   try {
-    create_file(key_path, tls::to_pem(made.key), S_IRUSR | S_IWUSR);
+    write_new_file(key_path, tls::to_pem(made.key), S_IRUSR | S_IWUSR);
   } catch (const failure&) {
     ::unlink(certificate_path.c_str());
     throw;

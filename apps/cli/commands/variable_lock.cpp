@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "actors/keyring/secrets.pb.h"
+#include "apps/cli/agent_error.hpp"
 #include "apps/cli/commands/variables.hpp"
 #include "drivers/base/argv.hpp"
 #include "spec/text/duration.hpp"
@@ -52,7 +53,8 @@ bool acquire(context& call, lease& lock) {
     try {
       reply = lock.change(call.agent(), "lock-acquire");
     } catch (const failure& problem) {
-      if (std::string_view(problem.what()).starts_with("Error 4") || retries-- == 0) throw;
+      const auto* answer = dynamic_cast<const agent_error*>(&problem);
+      if ((answer != nullptr && !answer->may_pass()) || retries-- == 0) throw;
       continue;
     }
     if (reply.status != conflict_status) {

@@ -1,7 +1,9 @@
 """Locks, root keys and workload identities."""
 
 import base64
+import http.server
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -50,6 +52,23 @@ def locks_exclude(lab: Lab) -> None:
     has(lab.cli("var", "lock", "-early-return", "turns", "true", code=1), "Another holds the lock")
     lab.api.stop()
     has(holder.communicate(timeout=20)[1], "The lock was lost")
+
+
+@scenario
+def a_lock_is_asked_for_again_while_the_agent_is_busy(lab: Lab) -> None:
+    lab.up(0)
+    statuses = [429, 500, 403, 429]
+
+    class Busy(http.server.BaseHTTPRequestHandler):
+        def do_PUT(self) -> None:
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(statuses.pop(0))
+
+    agent = http.server.HTTPServer(("127.0.0.1", 0), Busy)
+    threading.Thread(target=agent.serve_forever, daemon=True).start()
+    address = f"-address=http://127.0.0.1:{agent.server_port}"
+    has(lab.cli("var", "lock", address, "-backoff=10ms", "turns", "true", code=1), "Error 403")
+    same(statuses, [429])
 
 
 @scenario
