@@ -86,11 +86,12 @@ void run_command(premises& home, const shared<entry>& own, const std::string& ta
   home.setups.post(own->placement().id(), [&home, own, task, asked = std::move(asked),
                                            started = std::move(started)] {
     const auto* found = own->find_task(task);
-    if (found == nullptr || own->task(task).record().state().state() != pb::TASK_RUNNING) {
+    auto* driver = found != nullptr ? home.driver_for(*found) : nullptr;
+    if (driver == nullptr || own->task(task).record().state().state() != pb::TASK_RUNNING) {
       started(fail(fault::conflict, "task \"{}\" is not running", task));
     } else if (auto given = launch_of(home, *own, *found)) {
-      home.driver_for(*found)->exec(current_run(*own, task), std::move(*given), asked,
-                                    drivers::deadline_in(task_runner::driver_deadline), started);
+      driver->exec(current_run(*own, task), std::move(*given), asked,
+                   drivers::deadline_in(task_runner::driver_deadline), started);
     } else {
       started(fail(given));
     }

@@ -67,7 +67,7 @@ struct premises {
   void revise_node(std::function<void(pb::Node&)> change) {
     tell_coordinator(coordinator::node_revised{std::move(change)});
   }
-  // Null if this build has no such driver.
+  // Null if the agent has no such driver, which a task that ran before a restart may yet name.
   drivers::driver* driver_for(const pb::Task& task) const {
     const auto found = task_drivers.find(task.driver());
     return found != task_drivers.end() ? found->second.get() : nullptr;

@@ -48,12 +48,17 @@ void measure_usage(const premises& home, const entry& own,
     done(sum_up(*parts, system.now()));
   });
   for (const auto* one : tasks) {
+    auto* driver = home.driver_for(*one);
+    if (driver == nullptr) {
+      measured({});
+      continue;
+    }
     const auto run = current_run(own, one->name());
-    home.driver_for(*one)->stats(run, drivers::deadline_in(task_runner::driver_deadline),
-                                 [&part = (*parts)[one->name()], measured](auto usage) {
-                                   if (usage) part = std::move(*usage);
-                                   measured({});
-                                 });
+    driver->stats(run, drivers::deadline_in(task_runner::driver_deadline),
+                  [&part = (*parts)[one->name()], measured](auto usage) {
+                    if (usage) part = std::move(*usage);
+                    measured({});
+                  });
   }
 }
 

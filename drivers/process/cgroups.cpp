@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "drivers/base/kernel_text.hpp"
@@ -63,11 +64,15 @@ std::uint64_t figure(std::string_view text, std::string_view label) {
 
 void kill_members(const fs::path& folder) {
   const auto listed = read_text(folder / "cgroup.procs");
+  std::map<std::string_view, descriptor> held;
   for (const auto pid : split(listed)) {
-    const auto process = open_process(static_cast<pid_t>(leading_number(pid)));
-    // Asked again once the handle is held, in case the pid has changed hands.
-    const auto still = read_text(folder / "cgroup.procs");
-    if (process && std::ranges::count(split(still), pid) > 0) send_signal(process, SIGKILL);
+    held.emplace(pid, open_process(static_cast<pid_t>(leading_number(pid))));
+  }
+  // Asked again once the handles are held, in case a pid has changed hands.
+  const auto still = read_text(folder / "cgroup.procs");
+  for (const auto pid : split(still)) {
+    const auto found = held.find(pid);
+    if (found != held.end() && found->second) send_signal(found->second, SIGKILL);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "net/cluster/core.hpp"
 #include "net/rpc/methods.hpp"
+#include "net/tls/names.hpp"
 
 namespace troupe::cluster {
 namespace {
@@ -121,7 +122,7 @@ result<std::string> membership::core::answer(const std::string& question, bool f
 }
 
 approach membership::core::approach_to(const std::string& address, bool as_peer) {
-  return {wire.connect(address, as_peer ? "" : rpc::transport::any_region), as_peer};
+  return {wire.connect(address, std::string(as_peer ? "" : tls::any_region)), as_peer};
 }
 
 void membership::core::greet(const approach& way, bool invites,

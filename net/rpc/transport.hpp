@@ -74,9 +74,8 @@ class transport {
 
   // At most once. `accept` runs on the transport's thread. Returns the port.
   result<int> listen(const server_options& chosen, acceptor accept);
-  // To a server of that region: this agent's if it is empty, and any with `any_region`.
+  // To a server of that region: this agent's if it is empty, and any with `tls::any_region`.
   std::shared_ptr<channel> connect(const std::string& address, const std::string& region = {});
-  static constexpr const char* any_region = "*";
 
   // Closes every stream. Afterwards nothing is called, and new streams never open.
   void stop();

@@ -4,6 +4,7 @@
 
 #include "actors/client/allocation_runner/lifecycle.hpp"
 #include "drivers/base/digest.hpp"
+#include "spec/text/address.hpp"
 #include "spec/text/utf8.hpp"
 #include "spec/text/words.hpp"
 #include "state/base/utf8.hpp"
@@ -16,7 +17,6 @@ namespace {
 // Nomad's form, which people's scrape configs take apart.
 constexpr std::string_view id_prefix = "_nomad-task-";
 constexpr std::size_t allocation_id_bytes = 36;
-constexpr int highest_port = 65535;
 
 bool is_up(const entry& own, const pb::Task& task) {
   const auto& known = own.task(task.name());
@@ -154,7 +154,7 @@ class offer_maker {
     const auto* port = granted(label);
     const int number =
         port != nullptr ? port->value() : spec::parse_integer<int>(label).value_or(0);
-    if (!label.empty() && (number < 1 || number > highest_port)) {
+    if (!label.empty() && (number < 1 || number > spec::highest_port)) {
       return fail(fault::invalid, "its allocation has no port {:?}", label);
     }
     if (mode == "auto" && !made_.rules.address().empty()) {

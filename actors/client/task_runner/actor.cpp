@@ -189,13 +189,14 @@ class shell final : public runtime::shell<message> {
   void signal(runtime::context& self, const send_signal& command) {
     const auto own = home_->book->find(allocation_);
     const auto* task = own ? own->find_task(name_) : nullptr;
-    if (task == nullptr || runner_.record.state().state() != pb::TASK_RUNNING) {
+    auto* driver = task != nullptr ? home_->driver_for(*task) : nullptr;
+    if (driver == nullptr || runner_.record.state().state() != pb::TASK_RUNNING) {
       command.done(fail(fault::conflict, "task \"{}\" is not running", name_));
       handle(self, look{});
       return;
     }
-    home_->driver_for(*task)->signal(current_run(), command.number,
-                                     drivers::deadline_in(driver_deadline), command.done);
+    driver->signal(current_run(), command.number, drivers::deadline_in(driver_deadline),
+                   command.done);
     handle(self, signalled{command.name});
   }
 
