@@ -48,8 +48,11 @@ void check_periodic(const pb::Job& job, findings& found) {
   found.require(periodic.cron().empty() || periodic.crons().empty(), "set cron or crons, not both");
   found.require(!periodic.enabled() || !periodic.cron().empty() || !periodic.crons().empty(),
                 "set cron or crons");
-  if (const auto next = next_launch(periodic, instant()); !next)
+  if (const auto next = next_launch(periodic, instant()); !next) {
     found.error("{}", next.error().message);
+  } else if (!*next && periodic.enabled()) {
+    found.warn("no date matches its cron, so it launches only when forced");
+  }
 }
 
 void check_parameterized(const pb::Job& job, findings& found) {

@@ -46,6 +46,18 @@ bool takes_plain_text(const variable& declared) {
          (!declared.fallback->is_object() && !declared.fallback->is_sequence());
 }
 
+// In a job, an unknown name is left for the node. Given as a variable's value, it lacks its quotes.
+void reject_bare_words(const hcl::expression& given) {
+  using kind = hcl::expression::kind;
+  if (given.type == kind::tuple || given.type == kind::object) {
+    std::ranges::for_each(given.operands, reject_bare_words);
+  }
+  if (given.type != kind::reference || is_one_of(given.name, "var local")) return;
+  const auto before = trim(std::string_view(given.where.file->text).substr(0, given.where.begin));
+  if (before.ends_with("${") || before.ends_with("${~")) return;
+  reject(given.where, "text needs quotes: write {:?}", given.where.text());
+}
+
 class variable_reader {
  public:
   variable_reader(const job_file& input, hcl::evaluator& values)
@@ -91,10 +103,13 @@ class variable_reader {
     for (auto& [name, each] : declared_) {
       if (!each.content) each.content = each.fallback;
       if (!each.content && !each.failed) {
-        problems_->report(each.where,
-                          fmt::format("the variable {0:?} has no value: give it a default, or set "
-                                      "it with -var {0}=..., -var-file or NOMAD_VAR_{0}",
-                                      name));
+        const auto ways = input_->sandboxed
+                              ? fmt::format("among the variables, as {} = ...", name)
+                              : fmt::format("with -var {0}=..., -var-file or NOMAD_VAR_{0}", name);
+        problems_->report(
+            each.where,
+            fmt::format("the variable {:?} has no value: give it a default, or set it {}", name,
+                        ways));
       }
       values_->define_variable(name, each.failed ? std::nullopt : each.content);
     }
@@ -171,8 +186,13 @@ class variable_reader {
     const hcl::source& file = problems_->add_file(source, text);
     assign(declared, {&file, 0, file.text.size()}, [&] {
       if (takes_plain_text(declared)) return value(text);
-      return values_->evaluate(hcl::parse_expression(file, *problems_), nullptr);
+      return value_of(hcl::parse_expression(file, *problems_));
     });
+  }
+
+  value value_of(const hcl::expression& given) {
+    reject_bare_words(given);
+    return values_->evaluate(given, nullptr);
   }
 
   // Returns the names that it sets.
@@ -197,8 +217,7 @@ class variable_reader {
       problems_->report(each.where, "a variable file holds only lines such as name = \"value\"");
     }
     for (const hcl::attribute& each : content.attributes) {
-      set(each.name, each.where, each.content.where,
-          [&] { return values_->evaluate(each.content, nullptr); });
+      set(each.name, each.where, each.content.where, [&] { return value_of(each.content); });
     }
     return names;
   }

@@ -45,7 +45,14 @@ void findings::require_at_least(std::string_view name, std::int64_t given, std::
 void findings::require_duration(std::string_view name, std::int64_t nanos, duration least) {
   const duration given(nanos);
   require(given <= std::chrono::years(100), "{} is longer than 100 years", name);
-  if (given >= least) return;
+  if (given >= least) {
+    // Nomad reads such a job too, so it is not refused.
+    if (given > duration(1) && given < std::chrono::microseconds(100)) {
+      warn(R"({} is {}: a number with no unit counts nanoseconds, so write "{}s" for seconds)",
+           name, format_duration(given), nanos);
+    }
+    return;
+  }
   error("{} is {}, but must be {}", name, format_duration(given),
         least == duration(1) ? "more than 0s" : "at least " + format_duration(least));
 }

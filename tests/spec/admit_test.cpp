@@ -155,6 +155,16 @@ BOOST_AUTO_TEST_CASE(faults_are_named_with_their_block) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(likely_slips_that_nomad_takes_get_a_warning) {
+  pb::Job job = lines{.task = "kill_timeout = 30"}.parsed();
+  BOOST_CHECK_EQUAL(value_of(admit(job)).at(0),
+                    R"(group "app": task "main": kill_timeout is 30ns: a number with no unit )"
+                    R"(counts nanoseconds, so write "30s" for seconds)");
+  job = lines{.job = "type = \"batch\"\nperiodic { cron = \"0 0 30 2 *\" }"}.parsed();
+  BOOST_CHECK_EQUAL(value_of(admit(job)).at(0),
+                    "periodic: no date matches its cron, so it launches only when forced");
+}
+
 BOOST_AUTO_TEST_CASE(all_faults_come_at_once_and_warnings_do_not_refuse) {
   BOOST_CHECK_EQUAL(
       (lines{.job = "priority = 101", .task = R"(kind = "a")", .config = ""}.refusal()),

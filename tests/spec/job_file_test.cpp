@@ -148,6 +148,19 @@ BOOST_AUTO_TEST_CASE(flags_beat_files_which_beat_the_environment) {
   BOOST_CHECK_EQUAL(kept.variable_flags().at("count"), "2");
 }
 
+BOOST_AUTO_TEST_CASE(text_in_a_variable_file_needs_quotes) {
+  const auto with = [](const char* text) {
+    return parse_job({.file = {"job.hcl", with_variables}, .variable_files = {{"a.vars", text}}});
+  };
+  for (const char* text : {"text = one", "text = example.com", "list = [{ port = one }]"}) {
+    const auto parsed = with(text);
+    BOOST_REQUIRE(!parsed);
+    BOOST_TEST(parsed.error().message.starts_with("a.vars:1:"));
+    BOOST_TEST(parsed.error().message.find("text needs quotes") != std::string::npos);
+  }
+  BOOST_TEST(with(R"(text = "${ attr.kernel.name }")").has_value());
+}
+
 BOOST_AUTO_TEST_CASE(bad_variables_are_named) {
   const auto with = [](const char* name, const char* text, bool strict = true) {
     return error_of(parse_job(
