@@ -7,23 +7,35 @@
 namespace troupe::why {
 namespace {
 
+struct setback {
+  std::string text;
+  std::string_view advice;
+};
+
 // The event that says most about why a task failed: the last that is not only a consequence.
-std::string last_setback(const pb::TaskState& task) {
+setback last_setback(const pb::TaskState& task, const std::string& job_type) {
   const auto& events = task.events();
   const auto found = std::find_if(events.rbegin(), events.rend(), [](const pb::TaskEvent& event) {
     if (event.type() == "Terminated") return event.exit_code() != 0 || event.signal() != 0;
     return !event.setup_error().empty() || !event.driver_error().empty() ||
            !event.download_error().empty();
   });
-  if (found == events.rend()) return "exited";
-  if (found->type() != "Terminated") return "failed: " + found->display_message();
+  if (found == events.rend()) {
+    const bool should_stay =
+        !state::runs_once(job_type) &&
+        std::ranges::count(events, std::string_view("Terminated"), &pb::TaskEvent::type) > 0;
+    if (!should_stay) return {"exited"};
+    return {"exited with code 0",
+            R"(A task of this job must keep running: work that ends needs type = "batch". )"};
+  }
+  if (found->type() != "Terminated") return {"failed: " + found->display_message()};
   if (const auto oom = found->details().find("oom_killed");
       oom != found->details().end() && oom->second == "true") {
-    return "ran out of memory";
+    return {"ran out of memory", "Raise the memory in its resources block. "};
   }
-  if (found->signal() != 0) return fmt::format("was ended by signal {}", found->signal());
-  return fmt::format("exited with code {}{}{}", found->exit_code(),
-                     found->message().empty() ? "" : ": ", found->message());
+  if (found->signal() != 0) return {fmt::format("was ended by signal {}", found->signal())};
+  return {fmt::format("exited with code {}{}{}", found->exit_code(),
+                      found->message().empty() ? "" : ": ", found->message())};
 }
 
 void add_failed_tasks(pb::Reason& reason, const state::allocation& member) {
@@ -89,14 +101,15 @@ void await_successor(inquiry& asking, pb::Reason& reason, const state::allocatio
 
 pb::Reason explain_setback(const state::allocation& member, const std::string& name,
                            const pb::TaskState& task) {
-  saying said{.text = fmt::format("task {:?} {}", name, last_setback(task)),
+  const auto last = last_setback(task, member.placement->job_type());
+  saying said{.text = fmt::format("task {:?} {}", name, last.text),
               .since = std::max(task.finished_at(), task.last_restart())};
   if (const auto restarts = static_cast<std::int64_t>(task.restarts()); restarts > 0) {
     said.text += fmt::format(" ({})", counted(restarts, "restart", "restarts"));
   }
   if (task.started_at() != 0) {
     said.remedy =
-        fmt::format("`troupe alloc logs{} -stderr {} {}` shows its output.",
+        fmt::format("{}`troupe alloc logs{} -stderr {} {}` shows its output.", last.advice,
                     namespace_flag(member.placement->namespace_()), brief(member.id()), name);
   }
   return say("task", name, std::move(said));

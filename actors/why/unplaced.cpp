@@ -34,7 +34,9 @@ pb::Reason explain_objection(const pb::TaskGroup& group, const std::string& obje
     for (const auto& task : group.tasks()) drivers.insert(task.driver());
     return about_nodes(count, "has", "have",
                        fmt::format(" no working {} driver", fmt::join(drivers, " or ")),
-                       "`troupe why NODE` says what is wrong with a node's drivers.");
+                       drivers.contains("raw_exec")
+                           ? R"(A client needs plugin "raw_exec" { config { enabled = true } }.)"
+                           : "`troupe why NODE` says what is wrong with a node's drivers.");
   }
   if (objection.starts_with("missing network ")) {
     return about_nodes(count, "lacks", "lack", " the" + objection.substr(objection.find(' ')),
@@ -110,7 +112,8 @@ void add_bystanders(pb::Reason& reason, const bystanders& seen, const pb::Job& j
                            .remedy = "Start an agent with a client block."}));
   }
   add(seen.absent, " not ready", "`troupe node status` lists them.");
-  add(seen.draining, " draining", "");
+  add(seen.draining, " draining",
+      "Add a node, or end a drain with `troupe node drain -disable NODE`.");
   add(seen.ineligible, " ineligible", "`troupe node eligibility -enable NODE` lets one take work.");
   if (!none_tried) return;
   add(seen.other_datacenter,

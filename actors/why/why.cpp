@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t explained_siblings = 3;
 constexpr std::size_t listed_matches = 10;
+constexpr std::size_t brief_id_size = 8;
 constexpr std::array<std::string_view, 5> kind_names{"job", "allocation", "evaluation",
                                                      "deployment", "node"};
 
@@ -29,6 +30,17 @@ void find_matches(const state::snapshot& records, const state::range& wanted, ki
     }
     return found.size() <= listed_matches;
   });
+}
+
+std::vector<subject> nodes_named(const state::snapshot& records, const std::string& name) {
+  std::vector<subject> found;
+  records.scan<pb::Node>({}, [&](const auto& row) {
+    if (row.bytes.find(name) == std::string_view::npos) return true;
+    const auto node = row.parse();
+    if (node->name() == name) found.push_back({.is = kind::node, .id = node->id()});
+    return true;
+  });
+  return found;
 }
 
 bool waits(const pb::Reason& reason) {
@@ -169,20 +181,16 @@ result<subject> find_subject(const state::snapshot& records,
   }
   if (wants(kind::node))
     find_matches<pb::Node>(records, {.prefix = prefix}, kind::node, asker, found);
-  // People know nodes by name.
-  if (found.empty() && wants(kind::node)) {
-    records.scan<pb::Node>({}, [&](const auto& row) {
-      if (row.bytes.find(prefix) == std::string_view::npos) return true;
-      const auto node = row.parse();
-      if (node->name() == prefix) found.push_back({.is = kind::node, .id = node->id()});
-      return true;
-    });
+  // People know nodes by name, and one such as "c1" is also the start of IDs by chance.
+  if (wants(kind::node) && (found.empty() || prefix.size() < brief_id_size)) {
+    if (auto named = nodes_named(records, prefix); !named.empty()) found = std::move(named);
   }
 
   if (found.size() == 1) return found.front();
   if (found.empty()) {
-    return fail(fault::not_found, "no {} has an ID that starts with {:?}",
-                only.empty() ? "job, allocation, evaluation, deployment or node" : only, prefix);
+    return fail(fault::not_found, "no {} has an ID that starts with {:?}{}",
+                only.empty() ? "job, allocation, evaluation, deployment or node" : only, prefix,
+                space && only != "node" ? fmt::format(" in namespace {:?}", *space) : "");
   }
   std::string listed;
   for (const auto& each : std::span(found).first(std::min(found.size(), listed_matches))) {

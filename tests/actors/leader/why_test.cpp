@@ -287,6 +287,15 @@ BOOST_AUTO_TEST_CASE(a_prefix_names_one_thing) {
   BOOST_TEST(find("web", "thing").starts_with("the kind \"thing\""));
 }
 
+BOOST_AUTO_TEST_CASE(the_whole_name_of_a_node_outranks_the_start_of_an_id) {
+  const auto& named = add_machine("w");
+  for (const auto* id : {"web", "worker"}) run({.id = id});
+  BOOST_TEST(why::find_subject(read(), "default", "w", "").value().id == named.id());
+  BOOST_TEST(why::find_subject(read(), "default", "x", "")
+                 .error()
+                 .message.ends_with(R"("x" in namespace "default")"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace

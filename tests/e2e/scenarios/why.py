@@ -14,6 +14,23 @@ def says(lab: Lab, subject: str, words: str) -> None:
 
 
 @scenario
+def first_mistakes_get_their_remedies(lab: Lab) -> None:
+    [client] = lab.up()
+    lab.run(job("ends", group(task("true"), block("restart", attempts=5, delay="1h", interval="24h"))))
+    says(lab, "ends", "exited with code 0")
+    has(lab.cli("why", "ends"), 'type = "batch"')
+
+    client.stop()
+    config = client.folder / "agent.hcl"
+    config.write_text(config.read_text().replace("    enabled = true", "    enabled = false"))
+    client.start()
+    becomes(lambda: "driver.raw_exec" in lab.get(f"/v1/node/{lab.node(client)['ID']}")["Attributes"], False)
+    lab.run(job("off", group(task())))
+    says(lab, "off", "no working raw_exec driver")
+    has(lab.cli("why", "off"), 'plugin "raw_exec"')
+
+
+@scenario
 def waits_on_a_node(lab: Lab) -> None:
     """The chain crosses to the client, and a client that hangs is itself the answer."""
     [client] = lab.up()
