@@ -101,7 +101,10 @@ pb::SnapshotMeta describe(const state::snapshot& records, const std::string& reg
   auto& held = *meta.mutable_troupe();
   held.set_region(region);
   held.set_taken_at(to_nanos(now));
-  held.set_jobs(count<pb::JobHead>(records));
+  records.scan<pb::JobHead>({}, [&](const auto& row) {
+    if (!row.parse()->purged()) held.set_jobs(held.jobs() + 1);
+    return true;
+  });
   held.set_allocations(count<pb::Placement>(records));
   held.set_nodes(count<pb::Node>(records));
   held.set_variables(count<pb::Variable>(records));

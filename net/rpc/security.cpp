@@ -182,6 +182,8 @@ std::string explain_dialling(std::string said, bool with_tls) {
   if (!says("failed to connect")) return said;
   if (const auto at = said.find(verdict_mark); at != std::string::npos) return said.substr(at);
   if (says("wrong version number")) return "TLS: the server speaks plain text";
+  if (says("http1.x server"))
+    return "that is an HTTP port: give the RPC port, which is usually 4647";
   if (!says("Socket closed") && !says("reset by peer") && !says("Broken pipe")) {
     return "failed to connect: " + cause_in(said);
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 
 #include "apps/cli/commands/tables.hpp"
@@ -173,6 +174,19 @@ int bootstrap(context& call) {
   return show(call, call.agent().put("/acl/bootstrap", request), print_token);
 }
 
+// A token may name a policy that is yet to be written, but a slip is likelier.
+void warn_of_missing_policies(context& call) try {
+  const auto known = decode_list<pb::PolicyStub>(call.agent().fetch("/acl/policies"));
+  for (const auto& name : call.args.all("policy")) {
+    if (std::ranges::count(known, name, &pb::PolicyStub::name) > 0) continue;
+    call.out.complain(
+        fmt::format("Warning: there is no policy {:?}, so it gives no rights yet", name));
+  }
+} catch (const failure&) {
+  // The token is stored, and must be shown whatever else fails.
+  return;
+}
+
 // Policies or roles that the flags name replace those that the token had.
 int write_token(context& call, const std::string& path, pb::TokenView token) {
   const auto& args = call.args;
@@ -185,7 +199,9 @@ int write_token(context& call, const std::string& path, pb::TokenView token) {
   for (const auto& name : args.all("policy")) token.add_policies(name);
   for (const auto& id : args.all("role-id")) token.add_roles()->set_id(id);
   for (const auto& name : args.all("role-name")) token.add_roles()->set_name(name);
-  return show(call, call.agent().put(path, token), print_token);
+  const auto reply = call.agent().put(path, token);
+  if (args.given("policy")) warn_of_missing_policies(call);
+  return show(call, reply, print_token);
 }
 
 int create_token(context& call) {

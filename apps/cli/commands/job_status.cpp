@@ -1,6 +1,7 @@
 // The commands that show a job.
 #include <algorithm>
 
+#include "apps/cli/agent_error.hpp"
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/diff.hpp"
 #include "apps/cli/explanation.hpp"
@@ -133,9 +134,23 @@ void print_status_json(context& call, const std::string& path) {
       part("/summary"), part("/allocations"), part("/deployment"), part("/evaluations")));
 }
 
+void warn_of_missing_namespace(context& call) {
+  constexpr unsigned not_found = 404;
+  const auto& space = call.agent().chosen().space;
+  if (space.empty() || space == "*") return;
+  try {
+    call.agent().fetch("/namespace/" + escape(space));
+  } catch (const agent_error& answer) {
+    if (answer.status != not_found) return;
+    call.out.complain(fmt::format("Warning: there is no namespace {:?}", space));
+  }
+}
+
 int list_jobs(context& call) {
-  return call.print_list<pb::JobStub>("/jobs", {},
-                                      [&](const auto& jobs) { return job_table(call, jobs); });
+  return call.print_list<pb::JobStub>("/jobs", {}, [&](const auto& jobs) {
+    if (jobs.empty()) warn_of_missing_namespace(call);
+    return job_table(call, jobs);
+  });
 }
 
 // The position in `history` of the version that -version names.

@@ -92,6 +92,12 @@ http_reply unless_in_conflict(http_reply reply, const std::string& check_index) 
   const auto current = decode<pb::VariableView>(reply);
   const auto index = std::to_string(current.modify_index());
   if (current.has_lock()) throw failure("The variable is locked, so only its holder may change it");
+  if (check_index == "0") {
+    throw failure(
+        "Check-and-Set conflict: the variable exists already. To replace all of its items, give "
+        "-check-index={} or -force before the path",
+        index);
+  }
   throw failure(
       "Check-and-Set conflict: the check index is {}, but the variable {}. To go on anyway, give "
       "-check-index={} before the path",

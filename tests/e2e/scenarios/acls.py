@@ -1,6 +1,7 @@
 """Tokens at work through the CLI."""
 
 import json
+import subprocess
 
 from harness.checks import becomes, has, same
 from harness.jobs import IDLE, block, group, job, task
@@ -46,6 +47,23 @@ def tokens_do_what_their_policies_say(lab: Lab) -> None:
     for via in (lab.api, client):
         for lost in (reader, own):
             has(lab.cli("job", "status", "web", token=lost, via=via, code=1), "403")
+
+
+@scenario
+def names_of_nothing_get_a_warning(lab: Lab) -> None:
+    lab.up_with_acls(0)
+    lab.cli("acl", "policy", "apply", "dev", lab.file(can("read-job")))
+    lab.cli("namespace", "apply", "staging")
+
+    def warnings(*words: str) -> list[str]:
+        own = [lab.binary, *words]  # Nomad's CLI gives none.
+        env = {"NOMAD_ADDR": lab.api.address, "NOMAD_TOKEN": lab.token}
+        return subprocess.run(own, env=env, capture_output=True, text=True, check=True).stderr.splitlines()
+
+    [warning] = warnings("acl", "token", "create", "-policy=dev", "-policy=deev")
+    has(warning, 'no policy "deev"')
+    same(warnings("job", "status", "-namespace=staging"), [])
+    same(warnings("job", "status", "-namespace=stagin"), ['Warning: there is no namespace "stagin"'])
 
 
 @scenario
