@@ -88,16 +88,16 @@ test("a log is followed, paused and saved, and stays text", async ({ page, clust
 test("a flood is skipped, and the page ends at its end", async ({ page, cluster }) => {
   const script = `until [ -e ${cluster.out}/flood ]; do sleep 0.1; done; seq 3000000; exec sleep 600`;
   await cluster.run(jobFile("flood", script, here));
-  const received = await meter(page);
   await open(page, cluster, "flood", "/logs");
   const log = page.getByRole("log");
   await expect(log).toContainText("written nothing");
+  // How many bytes come before that is up to the browser, which reads ahead of a busy page.
+  const dropped = page.waitForEvent("requestfailed", (request) => request.url().includes("/fs/logs/"));
   writeFileSync(`${cluster.out}/flood`, "");
+  await dropped;
   await expect(page.getByText("lines were skipped")).toBeVisible();
   await expect(log.locator("div").last()).toHaveText("3000000");
   expect(await log.locator("div").count()).toBeLessThanOrEqual(5000);
-  // Of 23 MB.
-  expect(received()).toBeLessThan(15e6);
 
   await page.getByRole("button", { name: "Start", exact: true }).click();
   await expect(log.locator("div").first()).toHaveText("1");

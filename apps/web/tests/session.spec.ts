@@ -1,6 +1,6 @@
 // Tokens, and losing the agent. ACLs are on.
 import { writeFileSync } from "node:fs";
-import { expect, jobFile, signIn, test } from "./harness";
+import { button, expect, jobFile, signIn, test } from "./harness";
 
 const mayRead = 'namespace "default" {\n policy = "read"\n}';
 const blocked = (id: string) => jobFile(id, undefined, { job: 'datacenters = ["nowhere"]' });
@@ -35,6 +35,33 @@ test("a shared link asks for a token, and shows what that may see until it is si
   await expect(page.getByText("Sign in to see the cluster")).toBeVisible();
   expect(await page.evaluate(() => JSON.stringify(localStorage))).not.toContain(secret);
   expect(urls.filter((url) => url.includes(secret))).toEqual([]);
+});
+
+test("a token of one namespace edits there, and what it typed goes when it signs out", async ({
+  page,
+  cluster,
+}) => {
+  await cluster.put("/v1/namespace", { Name: "staging" });
+  const secret = await cluster.token("stager", 'namespace "staging" {\n policy = "write"\n}');
+  await page.goto("/ui/");
+  await signIn(page, secret);
+  await expect(page.getByRole("link", { name: "stager" })).toBeVisible();
+  await page.goto("/ui/jobs/run");
+  const text = page.getByRole("textbox", { name: "Job file" });
+  const source = jobFile("staged", "true").replace("memory = 64", "memory = 5");
+  await text.fill(source);
+  await button(page, "Plan").click();
+  const line = source.split("\n").findIndex((each) => each.includes("memory")) + 1;
+  await expect(button(page, `Line ${line}`)).toBeVisible();
+  await text.fill(source.replace("memory = 5", ""));
+  await button(page, "Plan").click();
+  await expect(page.getByText("Creates staged in staging")).toBeVisible();
+
+  await page.getByRole("link", { name: "stager" }).click();
+  await button(page, "Sign out").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByText("Sign in with a token")).toBeVisible();
+  expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("staged");
 });
 
 test("a page clears when its token is deleted or has expired", async ({ page, cluster }) => {

@@ -63,6 +63,7 @@ constexpr auto all = std::to_array<parameter>({
     {"brief", "boolean", "Leaves out the versions' groups, and what the diffs find unchanged"},
     {"version", "integer", "By default it is the job's current one"},
     {"purge", "boolean", "Also forgets the job"},
+    {"validate", "boolean", "Refuses a job that is not valid, with the line of each fault"},
     {"no_shutdown_delay", "boolean", "Signals the tasks without waiting for shutdown_delay"},
     {"eval_priority", "integer", "From 1 to 100. By default it is the job's"},
     {"idempotency_token", "string", "A second dispatch with this text launches nothing"},

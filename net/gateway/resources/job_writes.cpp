@@ -11,6 +11,7 @@
 #include "spec/cron/schedule.hpp"
 #include "spec/job/admit.hpp"
 #include "spec/job/diff.hpp"
+#include "spec/job/locate.hpp"
 #include "spec/job/parse.hpp"
 #include "spec/job/services.hpp"
 
@@ -166,9 +167,16 @@ void parse(call& asked) {
   if (!request.variables().empty())
     input.variable_files.push_back({"variables.hcl", request.variables()});
   auto parsed = require(spec::parse_job(input));
+  const auto& provider = asked.agent.config.server().default_service_provider();
+  if (asked.flag("validate")) {
+    auto copy = parsed.job;
+    spec::choose_service_provider(copy, provider);
+    if (const auto checked = spec::admit(copy); !checked) {
+      refuse(fault::invalid, "{}", spec::locate(input, checked.error().message, "error"));
+    }
+  }
   if (request.canonicalize()) {
-    spec::choose_service_provider(parsed.job,
-                                  asked.agent.config.server().default_service_provider());
+    spec::choose_service_provider(parsed.job, provider);
     require(spec::canonicalize(parsed.job));
   }
   asked.reply(parsed.job);

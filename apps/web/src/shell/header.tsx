@@ -3,6 +3,7 @@ import { useLocation } from "preact-iso";
 import { useAgentSettings } from "../api/agent";
 import { currentToken } from "../api/client";
 import { useLive } from "../api/live";
+import { useNamespaces } from "../api/namespaces";
 import { type Token, tokenFault } from "../api/session";
 import { Button, Icon, Picker } from "../ui";
 import { href, links, navigate } from "./links";
@@ -29,13 +30,13 @@ export function Header({ onMenu }: { onMenu: () => void }): JSX.Element {
   const [region] = useParam("region", settings?.Region);
   const namespace = useNamespace();
   const regions = useLive<string[] | null>("/regions", { region: undefined }, seldom).data ?? [];
-  const namespaces = useLive<{ Name: string }[] | null>("/namespaces").data ?? [];
+  const namespaces = useNamespaces() ?? [];
   const label = settings?.Label;
 
-  // A list keeps its filters. A record's page gives way to its list, as the record is not there.
+  // A list keeps its filters, and the editor its text. A record's page gives way to its list, as the record is not there.
   function pick(changes: Record<string, string>): void {
     const list = sectionOf(path)?.path ?? "/";
-    if (`/ui${list}`.replace(/\/$/, "") === path) setParams(changes);
+    if (`/ui${list}`.replace(/\/$/, "") === path || path === "/ui/jobs/run") setParams(changes);
     else navigate(href(list, changes));
   }
 
@@ -55,7 +56,7 @@ export function Header({ onMenu }: { onMenu: () => void }): JSX.Element {
       <Picker
         label="Namespace"
         value={namespace}
-        options={[{ value: "*", label: "All" }, ...namespaces.map((each) => each.Name)]}
+        options={[{ value: "*", label: "All" }, ...namespaces]}
         onChange={(name) => pick({ namespace: name === "*" ? "" : name })}
       />
       {label?.Text && (

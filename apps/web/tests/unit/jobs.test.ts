@@ -62,18 +62,17 @@ test("a long text shows the lines that differ, or all of them if most do", () =>
   expect(changedLines(lines("old"), lines("new"))).toHaveLength(4000);
 });
 
-test("errors lead to their lines, also those that name only blocks", () => {
-  const source = 'job "j" {\n  group "a" {\n    task "t" {}\n  }\n  group "b" {\n    task "t" {}\n';
+test("errors lead to their lines", () => {
   const error = [
     "variables.hcl:2:7: error: no such thing",
     "    2 | word = x",
     "      |       ^",
-    'group "b": task "t": it has no driver',
+    'input.hcl:6:5: error: task "t": it has no driver',
     "the job is too large",
   ];
-  expect(problemsOf(error.join("\n"), source)).toEqual([
+  expect(problemsOf(error.join("\n"))).toEqual([
     { message: "no such thing", place: { file: "variables", line: 2, column: 7 } },
-    { message: error[3], place: { file: "job", line: 6, column: 5 } },
+    { message: 'task "t": it has no driver', place: { file: "job", line: 6, column: 5 } },
     { message: error[4] },
   ]);
   expect([offsetOf("ab\n😀c\nd", 1, 1), offsetOf("ab\n😀c\nd", 2, 2)]).toEqual([0, 5]);

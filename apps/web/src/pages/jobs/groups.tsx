@@ -5,7 +5,18 @@ import { put, route } from "../../api/client";
 import type { Job, JobSummary, ScalingEvent, TaskGroup } from "../../api/jobs";
 import { useLive } from "../../api/live";
 import { links } from "../../shell/links";
-import { type BarPart, Button, Dialog, Field, format, Section, StackedBar, Time, toast } from "../../ui";
+import {
+  type BarPart,
+  Button,
+  Dialog,
+  Field,
+  format,
+  Notice,
+  Section,
+  StackedBar,
+  Time,
+  toast,
+} from "../../ui";
 import { runsEverywhere } from "./counts";
 
 interface Tally {
@@ -44,6 +55,17 @@ function ScalingHistory({ job, group }: GroupProps): JSX.Element | null {
         </li>
       ))}
     </ul>
+  );
+}
+
+function RolloutWarning({ job }: { job: Job }): JSX.Element | null {
+  const query = { namespace: job.Namespace };
+  const { data } = useLive<{ Status: string } | null>(route`/job/${job.ID}/deployment`, query);
+  if (data?.Status !== "running" && data?.Status !== "paused") return null;
+  return (
+    <Notice tone="warn" title="A rollout is under way">
+      Scaling cancels it and starts another, which replaces any canaries.
+    </Notice>
   );
 }
 
@@ -87,6 +109,7 @@ function ScaleDialog({ job, group, onClose }: GroupProps & { onClose: () => void
           Its scaling block allows {least ?? 0} to {most}.
         </p>
       )}
+      <RolloutWarning job={job} />
       <ScalingHistory job={job} group={group} />
     </Dialog>
   );

@@ -30,7 +30,7 @@ function envelope(json: string, rest: { Namespace: string; [name: string]: unkno
 export async function parse(submission: Submission, namespace: string): Promise<ParsedJob> {
   const { Source: JobHCL, Format, Variables, VariableFlags } = submission;
   const body = { JobHCL, HCLv1: Format === "hcl1", Variables, VariableFlags };
-  const json = await textOf("PUT", "/jobs/parse", { namespace }, body);
+  const json = await textOf("PUT", "/jobs/parse", { namespace, validate: true }, body);
   const { ID, Name, Namespace, Region } = JSON.parse(json) as Record<string, string | null>;
   const id = ID || Name;
   if (!id) throw new ApiError(400, "the job has no ID");

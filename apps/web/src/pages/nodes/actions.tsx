@@ -60,7 +60,10 @@ function DrainDialog({ node, onClose }: DialogProps): JSX.Element {
       onSubmit={drain}
       onClose={onClose}
     >
-      <p>Its allocations move to other nodes, and it takes no new ones until you make it eligible again.</p>
+      <p>
+        Its allocations move to other nodes, or stop if none has room. It takes no new ones until you make it
+        eligible again.
+      </p>
       <div class="field">
         <Segmented
           label="Pace"

@@ -5,6 +5,7 @@ import { useLive } from "../../api/live";
 import { signOut, type Token } from "../../api/session";
 import { Await, Badge, Button, Command, Empty, Facts, Id, Page, Section, Time } from "../../ui";
 import { SignInForm } from "../../ui/sign-in";
+import { discardDrafts, hasDrafts } from "../jobs/editor/draft";
 
 function Names({ names }: { names: string[] }): JSX.Element {
   return (
@@ -40,11 +41,29 @@ function SignedIn({ token }: { token: Token }): JSX.Element {
   );
 }
 
+/** A job that was typed can hold secrets, so it goes with the token. */
+function SignOut(): JSX.Element {
+  const question = {
+    title: "Discard the job that you typed?",
+    body: "It has not been run, and signing out discards it.",
+    action: "Sign out",
+  };
+  function leave(): void {
+    discardDrafts();
+    signOut();
+  }
+  return (
+    <Button confirm={hasDrafts() ? question : undefined} onClick={leave}>
+      Sign out
+    </Button>
+  );
+}
+
 export function TokenPage(): JSX.Element {
   const isOpen = useAgentSettings()?.ACLEnabled === false;
   const hasToken = currentToken() !== "";
   const self = useLive<Token>(hasToken && !isOpen ? "/acl/token/self" : null, {}, { every: 10_000 });
-  const actions = hasToken && <Button onClick={signOut}>Sign out</Button>;
+  const actions = hasToken && <SignOut />;
   if (isOpen) {
     return (
       <Page title="Sign in" actions={actions}>

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useLive } from "../../api/live";
+import { useHomeNamespace } from "../../api/namespaces";
 import { href, links, navigate, splitName } from "../../shell/links";
-import { useNamespace, useParam } from "../../shell/location";
+import { useParam } from "../../shell/location";
 import {
   Await,
   Badge,
@@ -158,15 +159,17 @@ export function VariablePage({ name }: { name: string }): JSX.Element {
 }
 
 export function NewVariablePage(): JSX.Element {
-  const picked = useNamespace();
+  const namespace = useHomeNamespace();
   const [path] = useParam("path");
   return (
     <Page title="New variable" crumbs={[{ label: "Variables", href: href("/variables") }]}>
-      <Editor
-        base={{ Namespace: picked === "*" ? "default" : picked, Path: path, ModifyIndex: 0 }}
-        onSaved={({ Path, Namespace }) => navigate(links.variable(Path, Namespace), { replace: true })}
-        onCancel={() => navigate(folderLink(folderOf(path)))}
-      />
+      {namespace && (
+        <Editor
+          base={{ Namespace: namespace, Path: path, ModifyIndex: 0 }}
+          onSaved={({ Path, Namespace }) => navigate(links.variable(Path, Namespace), { replace: true })}
+          onCancel={() => navigate(folderLink(folderOf(path)))}
+        />
+      )}
     </Page>
   );
 }

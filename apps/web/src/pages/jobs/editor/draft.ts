@@ -45,6 +45,9 @@ function recall(key: string): Draft | undefined {
 }
 
 const keyOf = (name: string): string => `troupe.draft ${name}`;
+const storedKeys = (): string[] => Object.keys(sessionStorage).filter((key) => key.startsWith(keyOf("")));
+
+export const hasDrafts = (): boolean => drafts.size > 0 || storedKeys().length > 0;
 
 export const hasDraft = (name: string): boolean => recall(keyOf(name)) !== undefined;
 
@@ -61,6 +64,13 @@ function store(key: string, draft: Draft | undefined): void {
     if (draft) sessionStorage.setItem(key, JSON.stringify(draft));
   } catch (error) {
     console.warn("The draft will not outlive a reload.", error);
+  }
+}
+
+export function discardDrafts(): void {
+  for (const key of [...drafts.keys(), ...storedKeys()]) {
+    hold(key, undefined);
+    store(key, undefined);
   }
 }
 

@@ -33,7 +33,7 @@ interface Outcome {
 
 function failureOf(error: unknown, draft: Draft, title: string): Outcome {
   const status = error instanceof ApiError ? error.status : 0;
-  if (status === 400) return { draft, problems: problemsOf(messageOf(error), draft.source) };
+  if (status === 400) return { draft, problems: problemsOf(messageOf(error)) };
   const failure =
     status === 409
       ? {

@@ -2,9 +2,9 @@
 import type { JSX } from "preact";
 import { ApiError, currentRegion, route } from "../../../api/client";
 import type { JobVersion } from "../../../api/jobs";
+import { useHomeNamespace } from "../../../api/namespaces";
 import { useOnce } from "../../../api/once";
 import { splitName } from "../../../shell/links";
-import { useNamespace } from "../../../shell/location";
 import { Await, Page } from "../../../ui";
 import { crumbsTo } from "../page";
 import { jsonOf, latestSource } from "../submit";
@@ -12,11 +12,10 @@ import { blank, draftOf, hasDraft } from "./draft";
 import { Editor, type Start } from "./editor";
 
 export function NewJobPage(): JSX.Element {
-  const picked = useNamespace();
-  const namespace = picked === "*" ? "default" : picked;
+  const namespace = useHomeNamespace();
   return (
-    <Page title="Run a job" crumbs={crumbsTo(namespace)}>
-      <Editor name="new" namespace={namespace} start={{ draft: blank }} />
+    <Page title="Run a job" crumbs={crumbsTo(namespace ?? "default")}>
+      {namespace && <Editor name="new" namespace={namespace} start={{ draft: blank }} />}
     </Page>
   );
 }

@@ -8,26 +8,13 @@ export interface Problem {
 const located = /^(input|variables)\.hcl:(\d+):(\d+): error: (.*)$/;
 const quotedSource = /^\s*\d* \|/;
 
-/** Validation names blocks and no lines, as in `group "web": task "app": it has no driver`. */
-function placeOfBlocks(message: string, source: string): Problem["place"] {
-  let at = -1;
-  for (const [, kind, label] of message.matchAll(/(\w+) ("[^"]*"): /gy)) {
-    const found = source.indexOf(`${kind} ${label}`, at + 1);
-    if (found < 0) break;
-    at = found;
-  }
-  if (at < 0) return undefined;
-  const lines = source.slice(0, at).split("\n");
-  return { file: "job", line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
-}
-
-export function problemsOf(error: string, source: string): Problem[] {
+export function problemsOf(error: string): Problem[] {
   return error
     .split("\n")
     .filter((text) => text.trim() && !quotedSource.test(text))
     .map((text) => {
       const [, name, line, column, message] = located.exec(text) ?? [];
-      if (!message) return { message: text, place: placeOfBlocks(text, source) };
+      if (!message) return { message: text };
       const file = name === "input" ? "job" : "variables";
       return { message, place: { file, line: Number(line), column: Number(column) } };
     });
