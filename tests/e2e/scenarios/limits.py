@@ -25,7 +25,8 @@ from harness.lab import Lab, scenario
 MIB = 1 << 20
 DISPATCHES = int(os.environ.get("E2E_DISPATCHES", "400"))
 FLOOD_MB = int(os.environ.get("E2E_FLOOD_MB", "500"))
-PATIENCE = 10  # Seconds. It tells an answer from a hang, on cores that others use too.
+# Seconds. It tells an answer from a hang, on cores that others use too.
+PATIENCE = 120 if "ASAN_OPTIONS" in os.environ else 10
 
 
 def up_capped(lab: Lab, megabytes: int) -> None:
