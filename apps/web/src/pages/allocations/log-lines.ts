@@ -30,7 +30,7 @@ export class LogLines {
     this.#unfinished = this.#breakUp(this.#unfinished);
 
     let surplus = 0;
-    for (const { text } of this.keeps === "end" ? this.#lines : this.#lines.toReversed()) {
+    for (const { text } of this.keeps === "end" ? this.#lines : [...this.#lines].reverse()) {
       if (this.#lines.length - surplus <= mostLines && this.#length <= mostBytes) break;
       this.#length -= text.length;
       surplus++;
