@@ -1,4 +1,6 @@
-troupe_library(troupe_runtime FOLDERS runtime LINKS troupe_state deps::caf)
+troupe_optimise_less(client/credentials client/services client/templates vault why)
+troupe_library(troupe_runtime FOLDERS runtime PRECOMPILED troupe_plain_headers
+               LINKS troupe_state deps::caf)
 troupe_library(troupe_placer FOLDERS placer LINKS troupe_spec)
 troupe_schema(troupe_secrets_schema PROTOS actors/keyring/secrets.proto LINKS troupe_job_schema)
 troupe_library(troupe_leader FOLDERS access allocation deployment evaluation job keyring leader node

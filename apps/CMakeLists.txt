@@ -1,3 +1,4 @@
+troupe_optimise_less(agent cli console)
 troupe_library(troupe_agent FOLDERS agent LINKS troupe_net)
 include(${PROJECT_SOURCE_DIR}/cmake/web.cmake)
 troupe_embed_web(troupe_agent ${CMAKE_CURRENT_SOURCE_DIR}/web)
@@ -17,6 +18,8 @@ if(NOT TROUPE_SANITIZE)
   target_link_libraries(troupe PRIVATE deps::jemalloc)
   target_link_options(troupe PRIVATE LINKER:--wrap=mmap)
 endif()
-target_link_libraries(troupe PRIVATE troupe_cli troupe_agent)
+# The linker keeps the first copy of an inline function, so the hot libraries come first.
+target_link_libraries(troupe PRIVATE troupe_state troupe_placer troupe_leader troupe_net troupe_cli
+                                     troupe_agent)
 add_dependencies(troupe troupe-fetch)
 target_precompile_headers(troupe REUSE_FROM troupe_headers)

@@ -31,26 +31,44 @@ endfunction()
 function(troupe_sources result)
   list(TRANSFORM ARGN APPEND /*.cpp)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  list(TRANSFORM found REPLACE "/\\./" "/")
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
 
-# troupe_library(NAME FOLDERS folder... [LINKS target...] [PRECOMPILED target])
+# troupe_library(NAME FOLDERS folder... [LINKS target...] [PRECOMPILED target] [PLAIN folder...])
+# The PLAIN folders among them need no records, whose header costs each file half a second.
 function(troupe_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "FOLDERS;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRECOMPILED" "FOLDERS;LINKS;PLAIN")
   if(NOT arg_PRECOMPILED)
     set(arg_PRECOMPILED troupe_headers)
   endif()
   troupe_sources(sources ${arg_FOLDERS})
+  if(arg_PLAIN)
+    troupe_sources(plain ${arg_PLAIN})
+    list(REMOVE_ITEM sources ${plain})
+    add_library(${name}_plain OBJECT ${plain})
+    target_link_libraries(${name}_plain PRIVATE ${arg_LINKS})
+    target_precompile_headers(${name}_plain REUSE_FROM troupe_plain_headers)
+    list(APPEND sources $<TARGET_OBJECTS:${name}_plain>)
+  endif()
   add_library(${name} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
   target_precompile_headers(${name} REUSE_FROM ${arg_PRECOMPILED})
+endfunction()
+
+# Folders that are on no hot path compile a sixth sooner at -O1.
+function(troupe_optimise_less)
+  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O2")
+    troupe_sources(sources ${ARGN})
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+  endif()
 endfunction()
 
 set(TROUPE_COMMON_HEADERS
     <algorithm> <array> <atomic> <chrono> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <ranges> <set> <span> <string> <string_view> <thread> <unordered_map>
     <unordered_set> <variant> <vector>
-    <tl/expected.hpp> <spdlog/spdlog.h> <state/schema/records.pb.h>)
+    <tl/expected.hpp> <spdlog/spdlog.h>)
 
 # troupe_precompile(NAME SOURCE [header...]): a target whose precompiled header others reuse.
 function(troupe_precompile name source)
@@ -65,4 +83,6 @@ function(troupe_precompile name source)
        CONTENT "${TROUPE_COMMON_HEADERS};${ARGN}")
 endfunction()
 
+troupe_precompile(troupe_plain_headers cmake/empty.cpp)
+list(APPEND TROUPE_COMMON_HEADERS <state/schema/records.pb.h>)
 troupe_precompile(troupe_headers cmake/empty.cpp)

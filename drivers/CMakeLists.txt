@@ -13,7 +13,9 @@ troupe_schema(troupe_vault_schema PROTOS drivers/vault/wire.proto LINKS troupe_j
 troupe_schema(troupe_consul_schema PROTOS drivers/consul/agent_api.proto LINKS troupe_job_schema)
 troupe_schema(troupe_setup_schema PROTOS drivers/fetch/order.proto drivers/network/attachment.proto
               LINKS troupe_records)
+troupe_optimise_less(consul docker fetch network vault)
 troupe_library(troupe_drivers FOLDERS base consul docker exec files host http network process task vault
+               PLAIN base http
                LINKS troupe_spec troupe_view_schema troupe_consul_schema troupe_setup_schema
                      troupe_engine_schema troupe_vault_schema deps::archive Boost::url)
 target_sources(troupe_drivers PRIVATE shim/rotating_log.cpp)

@@ -22,6 +22,7 @@ troupe_precompile(troupe_net_headers ${PROJECT_SOURCE_DIR}/cmake/empty.cpp <net/
                   <actors/leader/server.hpp>)
 add_dependencies(troupe_net_headers troupe_api troupe_client_schema)
 
+troupe_optimise_less(gateway/inspection gateway/openapi probes)
 troupe_library(troupe_net FOLDERS ${CMAKE_CURRENT_SOURCE_DIR} PRECOMPILED troupe_net_headers
                LINKS troupe_api troupe_relay_schema troupe_leader troupe_why troupe_client deps::grpc
                      Boost::url)

@@ -7,6 +7,7 @@ troupe_schema(troupe_spec_schema
 # For the job file functions yamldecode, yamlencode and bcrypt.
 troupe_dependency(hcl_functions STATIC yaml crypt)
 
-troupe_library(troupe_spec FOLDERS .
+troupe_optimise_less(config hcl template)
+troupe_library(troupe_spec FOLDERS . PLAIN acl hcl template text
                LINKS troupe_state troupe_spec_schema deps::re2 deps::crypto deps::hcl_functions
                      troupe_container_schema troupe_program_schema Boost::url)
