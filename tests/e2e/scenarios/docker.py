@@ -103,7 +103,8 @@ def a_container_is_a_task(lab: Lab) -> None:
     lab.cli("alloc", "restart", alloc["ID"])
     becomes(lambda: output(lab, alloc), said + "hung up\ntold to go\n" + said)
 
-    hog = container("x=0123456789; while :; do x=$x$x; done", memory=16)
+    # The engine misses a kill for memory if it hears of the container's end first.
+    hog = container("(x=0123456789; while :; do x=$x$x; done); code=$?; sleep 3; exit $code", memory=16)
     lab.run(batch("hog", hog))
     lab.run(batch("terminal", container("tty; printf 'no end'; exit 7", config="tty = true")))
     (exit,) = [e for e in lab.task_state(ended(lab, "hog", "failed"))["Events"] if e["Type"] == "Terminated"]
