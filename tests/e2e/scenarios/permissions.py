@@ -193,8 +193,8 @@ def nothing_shows_of_another_namespace(lab: Lab) -> None:
     reader = secret(lab, "reader", can("read-job"))
     same(status(lab.api, reader, f"/v1/why?id={node}"), 404)
 
+    client.stop(signal.SIGKILL)  # So that the drain cannot end.
     lab.api.put(f"/v1/node/{node}/drain", {"DrainSpec": {"Deadline": 600 * 10**9}})
-    client.stop(signal.SIGKILL)
     whole, shown = (text(lab.api, t, f"/v1/why?id={node}") for t in (lab.token, token))
     assert hidden["ID"] in whole and not any(mark in shown for mark in marks), shown
     has(shown, "a namespace that you may not read")
