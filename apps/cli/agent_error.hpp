@@ -6,6 +6,8 @@
 
 namespace troupe::cli {
 
+inline constexpr unsigned not_found = 404;
+
 // The agent has answered with an error.
 struct agent_error : failure {
   agent_error(unsigned given, const std::string& said)

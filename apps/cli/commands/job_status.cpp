@@ -135,7 +135,6 @@ void print_status_json(context& call, const std::string& path) {
 }
 
 void warn_of_missing_namespace(context& call) {
-  constexpr unsigned not_found = 404;
   const auto& space = call.agent().chosen().space;
   if (space.empty() || space == "*") return;
   try {

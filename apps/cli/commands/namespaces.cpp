@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "apps/cli/agent_error.hpp"
 #include "apps/cli/commands/tables.hpp"
 #include "apps/cli/lookup.hpp"
 #include "apps/cli/views.hpp"
@@ -22,7 +23,6 @@ pb::NamespaceSpec from_file(context& call, const std::string& path) {
 
 // What the flags do not name stays as it is.
 pb::NamespaceSpec from_flags(context& call, const std::string& name) {
-  constexpr unsigned not_found = 404;
   const auto reply = call.agent().allowing(not_found, {"GET", namespace_path(name)});
   auto spec = reply.status == not_found ? pb::NamespaceSpec() : decode<pb::NamespaceSpec>(reply);
   spec.set_name(name);

@@ -1,6 +1,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "actors/keyring/secrets.pb.h"
+#include "apps/cli/agent_error.hpp"
 #include "apps/cli/commands/commands.hpp"
 #include "apps/cli/commands/variables.hpp"
 #include "apps/cli/files.hpp"
@@ -11,8 +12,6 @@
 
 namespace troupe::cli {
 namespace {
-
-constexpr unsigned not_found = 404;
 
 constexpr std::string_view example_hcl =
     R"(# Store this with `troupe var put @spec.nv.hcl`. Arguments outrank what is written here.

@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "apps/cli/agent_error.hpp"
 #include "net/access_api.pb.h"
 #include "spec/text/words.hpp"
 
@@ -13,7 +14,6 @@ using namespace std::chrono_literals;
 
 constexpr unsigned bad_request = 400;
 constexpr unsigned forbidden = 403;
-constexpr unsigned not_found = 404;
 constexpr unsigned conflict = 409;
 constexpr unsigned too_many_requests = 429;
 constexpr unsigned server_error = 500;
