@@ -341,6 +341,9 @@ class decision {
       enter(pb::STEP_WAITING);
     } else if (self_.store_ticket != 0) {
       wait_for("its start is being recorded on disk");
+    } else if (!self_.has_folder && ordered_.wanted == want::hold) {
+      // Its attendants begin once it has a folder, and a restarted client may have missed a stop.
+      wait_for(ordered_.reason);
     } else if (!self_.has_folder) {
       if (self_.driver_ticket == 0) ask(call::prepare);
       wait_for("its folder is being made");

@@ -237,7 +237,11 @@ BOOST_AUTO_TEST_CASE(a_start_waits_for_its_attendants_also_after_a_crash) {
   BOOST_TEST(durable() == "prepare");
   BOOST_TEST(found({}).empty());
   BOOST_TEST(waiting().reason == "a download");
-  BOOST_TEST(crash() == "prepare");
+  ordered = {.reason = "the servers have not confirmed it"};
+  BOOST_TEST(crash().empty());
+  BOOST_TEST(waiting().reason == ordered.reason);
+  ordered = {.wanted = want::run};
+  BOOST_TEST(after(look{}) == "prepare");
   found({});
 
   prepared.failed = {.event_type = "Failed Artifact Download", .recoverable = true};

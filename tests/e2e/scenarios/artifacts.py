@@ -132,24 +132,19 @@ def a_stalled_download_holds_up_only_its_task(lab: Lab) -> None:
     quick = block("restart", attempts=1, delay="10ms", mode="fail")
     for name in ("slow", "stopped"):
         script = f"cat local/held >> {lab.out}/{name}; test $(wc -l < {lab.out}/{name}) = 2"
-        lab.run(job(name, group(quick, task(script, artifact(f"{site.url}/held?for={name}"))), type="batch"))
-    becomes(lambda: has(lab.cli("why", "slow"), f"its artifact {site.url}/held", "is being downloaded"), None)
-
-    def downloads() -> int:
-        # A client that is killed may lose a stop, and begin that download again before it hears.
-        return [path for path, _ in site.requests].count("/held?for=slow")
-
+        lab.run(job(name, group(quick, task(script, artifact(f"{site.url}/held"))), type="batch"))
+    becomes(lambda: has(lab.cli("why", "slow"), f"its artifact {site.url}/held is being downloaded"), None)
     lab.run(job("other", group(task())))
     lab.running("other")
 
-    becomes(lambda: [fetchers(), downloads()], [2, 1])
+    becomes(lambda: [fetchers(), len(site.requests)], [2, 2])
     lab.cli("job", "stop", "-detach", "stopped")
     becomes(lambda: [lab.states("stopped"), fetchers()], [["complete"], 1])
     client.stop()
     becomes(fetchers, 0)
     client.start()
-    becomes(downloads, 2)
+    becomes(lambda: len(site.requests), 3)
     site.release.set()
     becomes(lambda: lab.states("slow"), ["complete"])
-    same([lines(lab.out / "slow"), downloads()], [["late", "late"], 2])
+    same([lines(lab.out / "slow"), len(site.requests)], [["late", "late"], 3])
     same(list((client.folder / "data" / "alloc").glob("*/.fetch*")), [])
