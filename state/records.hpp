@@ -49,6 +49,12 @@ inline bool takes_work(const pb::Node& node) {
 // Null if the job has no such group.
 const pb::TaskGroup* find_group(const pb::Job& job, std::string_view name);
 
+// The start of an ID, which is how people are shown it.
+inline constexpr std::size_t short_id_size = 8;
+inline std::string short_id(std::string_view id) {
+  return std::string(id.substr(0, short_id_size));
+}
+
 // Such as "web.app[0]".
 std::string name_of(const pb::Placement& placement);
 

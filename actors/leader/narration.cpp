@@ -7,18 +7,17 @@ namespace troupe::leader {
 namespace {
 
 using json::text_of;
+using state::short_id;
 
 // One plan can place thousands.
 constexpr std::size_t most_notes = 10;
 
-std::string_view brief(const std::string& id) { return std::string_view(id).substr(0, 8); }
-
 std::string sentence(const state::fact& fact, const pb::Placement& record) {
-  const auto name = fmt::format("{} ({})", state::name_of(record), brief(record.id()));
+  const auto name = fmt::format("{} ({})", state::name_of(record), short_id(record.id()));
   if (record.create_index() == record.modify_index()) {
     const auto& previous = record.previous_allocation();
     return fmt::format("placed {} on {}{}{}", name, record.node_name(),
-                       previous.empty() ? "" : " to replace ", brief(previous));
+                       previous.empty() ? "" : " to replace ", short_id(previous));
   }
   if (record.desired_status() == pb::DESIRED_RUN) return "updated " + name;
   const auto before = fact.before<pb::Placement>();
@@ -27,12 +26,12 @@ std::string sentence(const state::fact& fact, const pb::Placement& record) {
 }
 
 std::string sentence(const state::fact& /*fact*/, const pb::Evaluation& record) {
-  return fmt::format("evaluation {} ({}) is {}", brief(record.id()), record.triggered_by(),
+  return fmt::format("evaluation {} ({}) is {}", short_id(record.id()), record.triggered_by(),
                      text_of(record.status()));
 }
 
 std::string sentence(const state::fact& /*fact*/, const pb::Deployment& record) {
-  return fmt::format("deployment {} is {}", brief(record.id()), text_of(record.status()));
+  return fmt::format("deployment {} is {}", short_id(record.id()), text_of(record.status()));
 }
 
 std::string sentence(const state::fact& /*fact*/, const pb::JobVersion& record) {

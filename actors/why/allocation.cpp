@@ -24,7 +24,7 @@ bool is_outdated(const dossier& file, const state::allocation& member) {
 }
 
 pb::Reason about(const state::allocation& member, saying said) {
-  said.text = fmt::format("allocation {} {}", brief(member.id()), said.text);
+  said.text = fmt::format("allocation {} {}", short_id(member.id()), said.text);
   return say("allocation", member.id(), std::move(said));
 }
 
@@ -124,8 +124,8 @@ pb::Reason explain_start(inquiry& asking, const state::allocation& member) {
     if (const auto other = asking.records.with_observation(before);
         !other.finished() && !other.wanted()) {
       reason.set_wait("predecessor");
-      reason.set_text(
-          fmt::format("allocation {} waits for the place of {}", brief(member.id()), brief(id)));
+      reason.set_text(fmt::format("allocation {} waits for the place of {}", short_id(member.id()),
+                                  short_id(id)));
       add_cause(reason, explain_alone(asking, other));
       return reason;
     }

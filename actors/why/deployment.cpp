@@ -8,7 +8,7 @@ namespace troupe::why {
 namespace {
 
 pb::Reason about(const pb::Deployment& record, saying said) {
-  said.text = fmt::format("deployment {} {}", brief(record.id()), said.text);
+  said.text = fmt::format("deployment {} {}", short_id(record.id()), said.text);
   return say("deployment", record.id(), std::move(said));
 }
 
@@ -42,7 +42,7 @@ pb::Reason explain_result(inquiry& asking, const dossier& file, const pb::Deploy
     auto cause = explain_alone(asking, one);
     // One that was stopped for its verdict has a better story than being stopped.
     if (one.status() == pb::CLIENT_COMPLETE && one.verdict() != nullptr) {
-      cause.set_text(fmt::format("allocation {} was not healthy in time", brief(one.id())));
+      cause.set_text(fmt::format("allocation {} was not healthy in time", short_id(one.id())));
     }
     return cause;
   });
@@ -76,7 +76,7 @@ shortfall count_missing(const pb::Deployment& record) {
 pb::Reason explain_deployment(inquiry& asking, const pb::Deployment& record) {
   const auto& file = asking.file_on(state::job_of(record));
   if (state::finished(record.status())) return explain_result(asking, file, record);
-  const auto named = namespace_flag(record.namespace_()) + ' ' + brief(record.id());
+  const auto named = namespace_flag(record.namespace_()) + ' ' + short_id(record.id());
   if (record.status() == pb::DEPLOYMENT_PAUSED) {
     return about(record, {.wait = "paused",
                           .text = "is paused",

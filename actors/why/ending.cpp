@@ -110,7 +110,7 @@ pb::Reason explain_setback(const state::allocation& member, const std::string& n
   if (task.started_at() != 0) {
     said.remedy =
         fmt::format("{}`troupe alloc logs{} -stderr {} {}` shows its output.", last.advice,
-                    namespace_flag(member.placement->namespace_()), brief(member.id()), name);
+                    namespace_flag(member.placement->namespace_()), short_id(member.id()), name);
   }
   return say("task", name, std::move(said));
 }
@@ -126,14 +126,14 @@ pb::Reason explain_ending(inquiry& asking, const state::allocation& member) {
     how = "was lost";
     add_loss(asking, reason, member);
   } else if (!placement.preempted_by().empty()) {
-    how = "was preempted by allocation " + brief(placement.preempted_by());
+    how = "was preempted by allocation " + short_id(placement.preempted_by());
   } else if (!member.wanted()) {
     how = fmt::format("was stopped ({})", placement.desired_description());
   }
-  reason.set_text(fmt::format("allocation {} {}", brief(member.id()), how));
+  reason.set_text(fmt::format("allocation {} {}", short_id(member.id()), how));
   if (!placement.next_allocation().empty()) {
     reason.set_text(fmt::format("{} and was replaced by {}", reason.text(),
-                                brief(placement.next_allocation())));
+                                short_id(placement.next_allocation())));
   } else if (member.wanted() && member.status() != pb::CLIENT_COMPLETE) {
     await_successor(asking, reason, member);
   }

@@ -10,6 +10,8 @@
 
 namespace troupe::why {
 
+using state::short_id;
+
 // A job's records.
 struct dossier {
   state::job_key key;
@@ -65,7 +67,6 @@ using members = std::vector<const state::allocation*>;
 void add_causes(pb::Reason& effect, const members& all,
                 const std::function<pb::Reason(const state::allocation&)>& explain_one);
 
-inline std::string brief(const std::string& id) { return id.substr(0, 8); }
 // For a command that is suggested. Without it, one might reach another namespace's job.
 inline std::string namespace_flag(const std::string& space) {
   return space == "default" ? "" : " -namespace=" + space;

@@ -14,7 +14,7 @@ pb::Reason about(const dossier& file, saying said) {
 }
 
 pb::Reason about(const pb::Evaluation& record, saying said) {
-  said.text = fmt::format("evaluation {} {}", brief(record.id()), said.text);
+  said.text = fmt::format("evaluation {} {}", short_id(record.id()), said.text);
   return say("evaluation", record.id(), std::move(said));
 }
 
@@ -142,7 +142,8 @@ pb::Reason explain_evaluation(inquiry& asking, const pb::Evaluation& record) {
   for (auto& cause : explain_unplaced(asking, file)) {
     if (cause.id() != record.id() && cause.id() != record.blocked_eval()) continue;
     if (reason.causes().empty() && record.status() == pb::EVAL_COMPLETE) {
-      reason.set_text(fmt::format("{}, and left the rest to {}", reason.text(), brief(cause.id())));
+      reason.set_text(
+          fmt::format("{}, and left the rest to {}", reason.text(), short_id(cause.id())));
     }
     add_cause(reason, std::move(cause));
   }

@@ -29,8 +29,8 @@ pb::Reason explain_drain(inquiry& asking, const pb::Node& node) {
        .deadline = strategy.force_deadline(),
        .ends = strategy.force_deadline() != 0 ? "they have left, or are stopped at its deadline"
                                               : "they have left",
-       .remedy =
-           fmt::format("`troupe node drain -enable -force {}` stops them now.", brief(node.id()))});
+       .remedy = fmt::format("`troupe node drain -enable -force {}` stops them now.",
+                             short_id(node.id()))});
   // System jobs leave last.
   add_causes(reason, staying.empty() ? system : staying,
              [&](const state::allocation& one) { return explain_allocation(asking, one); });
@@ -67,7 +67,7 @@ pb::Reason explain_node(inquiry& asking, const pb::Node& node) {
                         .since = node.events().empty() ? 0 : node.events().rbegin()->timestamp(),
                         .ends = "an operator marks it eligible",
                         .remedy = fmt::format("Run `troupe node eligibility -enable {}`.",
-                                              brief(node.id()))});
+                                              short_id(node.id()))});
   }
   auto reason = about(node, {.text = "is ready for work"});
   for (const auto& [name, driver] : std::map(node.drivers().begin(), node.drivers().end())) {

@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t explained_siblings = 3;
 constexpr std::size_t listed_matches = 10;
-constexpr std::size_t brief_id_size = 8;
 constexpr std::array<std::string_view, 5> kind_names{"job", "allocation", "evaluation",
                                                      "deployment", "node"};
 
@@ -182,7 +181,7 @@ result<subject> find_subject(const state::snapshot& records,
   if (wants(kind::node))
     find_matches<pb::Node>(records, {.prefix = prefix}, kind::node, asker, found);
   // People know nodes by name, and one such as "c1" is also the start of IDs by chance.
-  if (wants(kind::node) && (found.empty() || prefix.size() < brief_id_size)) {
+  if (wants(kind::node) && (found.empty() || prefix.size() < state::short_id_size)) {
     if (auto named = nodes_named(records, prefix); !named.empty()) found = std::move(named);
   }
 

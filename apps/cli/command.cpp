@@ -49,7 +49,7 @@ api& context::agent() {
 }
 
 std::string context::id(const std::string& whole) const {
-  return args.on("verbose") ? whole : whole.substr(0, 8);
+  return args.on("verbose") ? whole : state::short_id(whole);
 }
 
 std::string context::moment(std::int64_t nanos) const {

@@ -102,7 +102,7 @@ class environment_builder {
     set("TASK_DIR", (task_folder / "local").native());
     set("SECRETS_DIR", (task_folder / "secrets").native());
     set("ALLOC_ID", placement.id());
-    set("SHORT_ALLOC_ID", placement.id().substr(0, 8));
+    set("SHORT_ALLOC_ID", state::short_id(placement.id()));
     set("ALLOC_NAME", state::name_of(placement));
     set("ALLOC_INDEX", placement.index());
     set("TASK_NAME", context_.task->name());

@@ -125,7 +125,7 @@ class decision {
  private:
   void await_predecessors() {
     if (!around_.awaited.empty()) {
-      wait_for(fmt::format("allocation {} has not ended", around_.awaited.substr(0, 8)));
+      wait_for(fmt::format("allocation {} has not ended", state::short_id(around_.awaited)));
     } else if (own_.needs_disk()) {
       take_disk();
     }
@@ -142,7 +142,7 @@ class decision {
   }
 
   void take_disk() {
-    const auto previous = own_.placement().previous_allocation().substr(0, 8);
+    const auto previous = state::short_id(own_.placement().previous_allocation());
     // Even one that is told to stop takes what is here, because its own successor will want it.
     if (around_.under_way == transfer::move || around_.disk == disk_place::here) {
       if (around_.under_way != transfer::move) step_.begin = transfer::move;
@@ -282,7 +282,7 @@ void settle_disk(entry& own, const std::string& note) {
   if (note.empty()) return;
   progress.set_disk_note(
       mend_utf8(fmt::format("Starting without the data of allocation {}: {}",
-                            own.placement().previous_allocation().substr(0, 8), note)));
+                            state::short_id(own.placement().previous_allocation()), note)));
 }
 
 result<> request_restart(entry& own, const std::string& task, bool all_tasks) {

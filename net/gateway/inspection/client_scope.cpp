@@ -29,8 +29,8 @@ class on_client final : public scope {
     const auto id = allocation_in(where.key);
     const auto task = task_in(where.key);
     const auto placement = client_.placement(id);
-    if (!placement) return short_id(id) + where.key.substr(id.size());
-    return state::name_of(*placement) + (task.empty() ? ' ' + short_id(id) : '/' + task);
+    if (!placement) return state::short_id(id) + where.key.substr(id.size());
+    return state::name_of(*placement) + (task.empty() ? ' ' + state::short_id(id) : '/' + task);
   }
 
   bool is_owned(int kind) const override { return kind != allocations_; }

@@ -32,15 +32,16 @@ class on_leader final : public scope {
     if (where.kind == jobs_) return name_of_job(job::parse_key(where.key));
     if (where.kind == nodes_) {
       const auto node = slim<pb::Node, pb::NodeName>(where.key);
-      return node.name().empty() ? short_id(where.key) : node.name();
+      return node.name().empty() ? state::short_id(where.key) : node.name();
     }
     if (where.kind == allocations_) {
       const auto placement = slim<pb::Placement, pb::PlacementName>(where.key);
-      return placement.id().empty() ? short_id(where.key)
-                                    : full_name(placement) + ' ' + short_id(where.key);
+      return placement.id().empty() ? state::short_id(where.key)
+                                    : full_name(placement) + ' ' + state::short_id(where.key);
     }
-    if (const auto job = job_behind(where)) return name_of_job(*job) + ' ' + short_id(id_of(where));
-    return where.kind == deployments_ ? short_id(where.key) : where.key;
+    if (const auto job = job_behind(where))
+      return name_of_job(*job) + ' ' + state::short_id(id_of(where));
+    return where.kind == deployments_ ? state::short_id(where.key) : where.key;
   }
 
   bool is_owned(int kind) const override {

@@ -94,6 +94,5 @@ std::unique_ptr<scope> client_scope(const call& asked);
 
 // In any case of ASCII's letters.
 bool mentions(std::string_view text, std::string_view part);
-inline std::string short_id(std::string_view id) { return std::string(id.substr(0, 8)); }
 
 }  // namespace troupe::gateway::inspection
