@@ -73,25 +73,6 @@ std::vector<po::option> parse(std::span<const flag> flags, const std::vector<std
   }
 }
 
-// Counts a swap of neighbours as one edit, since that is the commonest slip.
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector edits(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
-  for (std::size_t i = 0; i <= from.size(); ++i) {
-    for (std::size_t j = 0; j <= to.size(); ++j) {
-      if (i == 0 || j == 0) {
-        edits[i][j] = i + j;
-        continue;
-      }
-      edits[i][j] = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1,
-                              edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
-        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
-      }
-    }
-  }
-  return edits.back().back();
-}
-
 }  // namespace
 
 arguments::arguments(std::span<const flag> flags, const std::vector<std::string>& words) {
@@ -198,14 +179,9 @@ std::vector<std::string> comma_separated(std::string_view text) {
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
-  std::size_t fewest = (word.size() / 4) + 2;
-  std::string closest;
-  for (const auto& candidate : candidates) {
-    const auto edits =
-        word.size() > 2 && candidate.starts_with(word) ? 1 : edit_distance(word, candidate);
-    if (edits < fewest) std::tie(fewest, closest) = std::tie(edits, candidate);
-  }
-  return closest.empty() ? "" : fmt::format(R"( Did you mean "{}"?)", closest);
+  const std::vector<std::string_view> known(candidates.begin(), candidates.end());
+  const auto meant = spec::likely_meant(word, known);
+  return meant.empty() ? "" : fmt::format(R"( Did you mean "{}"?)", meant);
 }
 
 }  // namespace troupe::cli

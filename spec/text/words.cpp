@@ -3,24 +3,27 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 namespace troupe::spec {
 namespace {
 
-// Levenshtein's.
+// Counts a swap of neighbours as one edit, since that is the commonest slip.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+  std::vector edits(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
+  for (std::size_t i = 0; i <= from.size(); ++i) {
+    for (std::size_t j = 0; j <= to.size(); ++j) {
+      if (i == 0 || j == 0) {
+        edits[i][j] = i + j;
+        continue;
+      }
+      edits[i][j] = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1,
+                              edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return edits.back().back();
 }
 
 }  // namespace
@@ -76,20 +79,27 @@ bool is_pool_name(std::string_view name) {
   return name.size() <= longest && is_name_with("-_", name);
 }
 
-std::string suggestion(std::string_view name, std::span<const std::string_view> candidates) {
+std::string_view likely_meant(std::string_view name, std::span<const std::string_view> candidates) {
   constexpr std::size_t longest_name = 64;
   if (name.size() > longest_name) return {};
   std::string_view best;
   std::size_t best_distance = name.size() > 3 ? 3 : 2;
   for (const std::string_view candidate : candidates) {
-    if (std::abs(std::ssize(candidate) - std::ssize(name)) >= std::ptrdiff_t(best_distance))
-      continue;
-    if (const std::size_t distance = edit_distance(name, candidate); distance < best_distance) {
+    const bool is_cut_short = name.size() > 2 && candidate.starts_with(name);
+    const std::size_t gap = std::abs(std::ssize(candidate) - std::ssize(name));
+    if (!is_cut_short && gap >= best_distance) continue;
+    if (const std::size_t distance = is_cut_short ? 1 : edit_distance(name, candidate);
+        distance < best_distance) {
       best = candidate;
       best_distance = distance;
     }
   }
-  return best.empty() ? "" : fmt::format("; did you mean {:?}?", best);
+  return best;
+}
+
+std::string suggestion(std::string_view name, std::span<const std::string_view> candidates) {
+  const auto meant = likely_meant(name, candidates);
+  return meant.empty() ? "" : fmt::format("; did you mean {:?}?", meant);
 }
 
 }  // namespace troupe::spec

@@ -45,7 +45,9 @@ std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   return number;
 }
 
-// `; did you mean "count"?` if a candidate is a likely spelling of `name`, and otherwise nothing.
+// The candidate of which `name` is a slip or the start; empty if there is none.
+std::string_view likely_meant(std::string_view name, std::span<const std::string_view> candidates);
+// `; did you mean "count"?` for that one, and otherwise nothing.
 std::string suggestion(std::string_view name, std::span<const std::string_view> candidates);
 
 }  // namespace troupe::spec
