@@ -34,7 +34,7 @@ pb::Reason explain_result(inquiry& asking, const dossier& file, const pb::Deploy
       fmt::format("{} ({})", failed ? "failed" : "was cancelled", record.status_description());
   if (failed && file.head && record.job_revision() == file.head->revision()) {
     said.remedy = fmt::format("Run a mended job, or go back with `troupe job revert{} {} VERSION`.",
-                              namespace_flag(record.namespace_()), record.job_id());
+                              namespace_flag(record.namespace_()), for_shell(record.job_id()));
   }
   auto reason = about(record, std::move(said));
   if (!failed) return reason;

@@ -70,8 +70,9 @@ void await_successor(inquiry& asking, pb::Reason& reason, const state::allocatio
   const auto followup = std::ranges::find(file.open_evaluations, placement.followup_eval_id(),
                                           [](const auto& one) { return one->id(); });
   const bool lost = member.status() == pb::CLIENT_LOST;
-  const auto force = fmt::format("`troupe job eval{} -force-reschedule {}`",
-                                 namespace_flag(placement.namespace_()), placement.job_id());
+  const auto force =
+      fmt::format("`troupe job eval{} -force-reschedule {}`",
+                  namespace_flag(placement.namespace_()), for_shell(placement.job_id()));
   if (followup != file.open_evaluations.end()) {
     reason.set_wait(lost ? "client-stop" : "reschedule-delay");
     reason.set_text(reason.text() + " and waits to be replaced");
@@ -108,9 +109,9 @@ pb::Reason explain_setback(const state::allocation& member, const std::string& n
     said.text += fmt::format(" ({})", counted(restarts, "restart", "restarts"));
   }
   if (task.started_at() != 0) {
-    said.remedy =
-        fmt::format("{}`troupe alloc logs{} -stderr {} {}` shows its output.", last.advice,
-                    namespace_flag(member.placement->namespace_()), short_id(member.id()), name);
+    said.remedy = fmt::format("{}`troupe alloc logs{} -stderr {} {}` shows its output.",
+                              last.advice, namespace_flag(member.placement->namespace_()),
+                              short_id(member.id()), for_shell(name));
   }
   return say("task", name, std::move(said));
 }

@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "actors/why/why.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::why {
 
+using spec::for_shell;
+using spec::namespace_flag;
 using state::short_id;
 
 // A job's records.
@@ -67,10 +70,6 @@ using members = std::vector<const state::allocation*>;
 void add_causes(pb::Reason& effect, const members& all,
                 const std::function<pb::Reason(const state::allocation&)>& explain_one);
 
-// For a command that is suggested. Without it, one might reach another namespace's job.
-inline std::string namespace_flag(const std::string& space) {
-  return space == "default" ? "" : " -namespace=" + space;
-}
 // Such as "1 node lacks" and "2 nodes lack".
 std::string counted(std::int64_t count, std::string_view one, std::string_view many);
 

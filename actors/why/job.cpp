@@ -84,7 +84,7 @@ pb::Reason explain_parent(inquiry& asking, const dossier& file) {
             .since = asking.file_on(*child).head->submit_time(),
             .ends = "its child has ended",
             .remedy = fmt::format("`troupe job stop{} {}` ends that child.",
-                                  namespace_flag(child->space), child->id)};
+                                  namespace_flag(child->space), for_shell(child->id))};
   } else if (cause && !cause->wait().empty()) {
     said = {.wait = "children", .text = "has children that wait"};
   } else {

@@ -79,6 +79,15 @@ bool is_pool_name(std::string_view name) {
   return name.size() <= longest && is_name_with("-_", name);
 }
 
+std::string for_shell(std::string_view text) {
+  if (is_name_with("-_./=:,+@", text)) return std::string(text);
+  return fmt::format("'{}'", fmt::join(split(text, "'"), R"('\'')"));
+}
+
+std::string namespace_flag(std::string_view space) {
+  return space == "default" ? "" : " -namespace=" + for_shell(space);
+}
+
 std::string_view likely_meant(std::string_view name, std::span<const std::string_view> candidates) {
   constexpr std::size_t longest_name = 64;
   if (name.size() > longest_name) return {};

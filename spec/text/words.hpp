@@ -36,6 +36,11 @@ bool is_name_with(std::string_view marks, std::string_view text);
 // From 1 to 128 letters, digits, dashes and underscores.
 bool is_pool_name(std::string_view name);
 
+// As one word of a command that someone may paste into a shell.
+std::string for_shell(std::string_view text);
+// For such a command, which without it might reach another namespace. It begins with a space.
+std::string namespace_flag(std::string_view space);
+
 // Unset unless all of `text` is one number that fits.
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

@@ -20,7 +20,10 @@ std::string remedy_for_absence(const dependency& needed) {
   if (needed.from == origin::file) return "Have an artifact or another task make that file.";
   if (needed.from == origin::vault) return "Write that secret to Vault.";
   if (needed.from == origin::consul) return "Write it with `consul kv put`.";
-  return "Write it with `troupe var put`.";
+  constexpr std::string_view of_one = "var/";
+  const auto path = needed.path.starts_with(of_one) ? needed.path.substr(of_one.size()) : "PATH";
+  return fmt::format("Write it with `troupe var put{} {} KEY=VALUE`.",
+                     spec::namespace_flag(needed.query.at("namespace")), spec::for_shell(path));
 }
 
 std::string remedy_for_trouble(const dependency& needed, const commission& given) {
@@ -30,7 +33,11 @@ std::string remedy_for_trouble(const dependency& needed, const commission& given
                : "If it is denied, attach a policy to the job with `troupe acl policy apply -job`.";
   }
   if (needed.from == origin::consul) {
-    return "Check that Consul runs, and the address and token in the node's consul block.";
+    return fmt::format(
+        "Check that Consul runs, and the address and token in the node's consul block.{}",
+        needed.path.starts_with("health/service/")
+            ? R"( A service with provider = "nomad" is read with nomadService.)"
+            : "");
   }
   return given.vault.token.empty()
              ? "Add a vault block to the task."

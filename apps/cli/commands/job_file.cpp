@@ -184,23 +184,14 @@ bool changes_allocations(const pb::PlanReply& plan) {
   });
 }
 
-std::string for_shell(const std::string& word) {
-  const auto plain = [](unsigned char each) {
-    return std::isalnum(each) != 0 || std::strchr("-_./=:,+@", each) != nullptr;
-  };
-  if (std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char each : word) quoted += each == '\'' ? R"('\'')" : std::string(1, each);
-  return quoted + "'";
-}
-
 std::string command_to_apply(const arguments& args, std::uint64_t index) {
   std::string line = fmt::format("troupe job run -check-index {}", index);
   for (const auto* name :
        {"namespace", "region", "json", "hcl1", "hcl2-strict", "var-file", "var"}) {
-    for (const auto& value : args.all(name)) line += fmt::format(" -{}={}", name, for_shell(value));
+    for (const auto& value : args.all(name))
+      line += fmt::format(" -{}={}", name, spec::for_shell(value));
   }
-  return line + " " + for_shell(args.operand(0));
+  return line + " " + spec::for_shell(args.operand(0));
 }
 
 int plan(context& call) {

@@ -195,6 +195,14 @@ BOOST_AUTO_TEST_CASE(a_failure_waits_for_its_delay_its_room_or_nothing) {
   BOOST_TEST(ask("web") == "work no-attempts");
 }
 
+BOOST_AUTO_TEST_CASE(a_remedy_can_be_pasted_into_a_shell) {
+  add_machine("one");
+  run({.id = "it's;$(id)", .group = "reschedule {\nattempts = 0\nunlimited = false\n}"});
+  finish(allocations("it's;$(id)")[0], true);
+  BOOST_TEST(ask("it's") == "work no-attempts");
+  BOOST_TEST(top().causes(0).remedy().ends_with(R"(-force-reschedule 'it'\''s;$(id)'`.)"));
+}
+
 BOOST_AUTO_TEST_CASE(a_silent_node_keeps_its_allocations_for_a_while) {
   auto& host = add_machine("one");
   run({.type = "batch", .group = "max_client_disconnect = \"1m\""});

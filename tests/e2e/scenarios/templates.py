@@ -70,7 +70,8 @@ def change_modes(lab: Lab) -> None:
     ]
     lab.run(job("conf", group(*tasks)))
     lab.run(job("fragile", group(NO_RETRY, task(IDLE, template(LEVEL, broken, change_mode="script")))))
-    explains(lab, "conf", "nomad.var.block(nomad/jobs/conf@default.global), which does not exist", "troupe var put")
+    lacking = "nomad.var.block(nomad/jobs/conf@default.global), which does not exist"
+    explains(lab, "conf", lacking, "troupe var put nomad/jobs/conf KEY=VALUE")
     alloc = placed(lab, "conf")
     becomes(lambda: has(events(lab, alloc, "quiet"), "Template: Missing: nomad.var.block(nomad/jobs/conf@"), None)
     same((lab.states("conf"), lab.processes("conf", "")), (["pending"], {}))
