@@ -20,8 +20,16 @@
 #include "spec/config/endpoint.hpp"
 
 namespace troupe::agent {
+namespace {
 
 using namespace std::chrono_literals;
+
+auto cannot_listen(const error& why) {
+  return fail(why.kind, "{}. The config's bind_addr, addresses and ports say where to listen",
+              why.message);
+}
+
+}  // namespace
 
 result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config, alarm broken) {
   auto made = std::make_unique<instance>();
@@ -45,7 +53,7 @@ result<std::unique_ptr<instance>> instance::start(const pb::AgentConfig& config,
        .tls = config.tls().http() ? made->tls_ : nullptr,
        .streams_body = gateway::streams_body,
        .handshake_timeout = duration(config.limits().https_handshake_timeout())});
-  if (!port) return fail(port);
+  if (!port) return cannot_listen(port.error());
   made->http_ = std::move(*port);
 
   // A client's too, so that a bad TLS file stops its start.
@@ -162,7 +170,7 @@ result<> instance::listen_for_agents() {
       [this](std::string_view method, const auto& stream) {
         if (!members_->accept(method, stream)) switchboard_->accept(method, stream);
       });
-  if (!port) return fail(port);
+  if (!port) return cannot_listen(port.error());
   members_->start();
   return {};
 }

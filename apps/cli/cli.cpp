@@ -7,6 +7,7 @@
 #include "apps/cli/commands/tables.hpp"
 #include "apps/cli/help.hpp"
 #include "apps/cli/shell/shell.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -113,6 +114,10 @@ void check_operands(const command& chosen, const std::vector<std::string>& given
   if (given.size() >= least && (open_ended || given.size() <= most)) return;
   const auto late = std::ranges::find_if(
       given, [](const auto& word) { return word.size() > 1 && word.starts_with('-'); });
+  if (late == given.end() && std::ranges::count(chosen.flags, "config", &flag::name) > 0) {
+    throw misuse("This command takes no arguments. Give a file as -config={}",
+                 spec::for_shell(given[0]));
+  }
   throw misuse("This command takes {}{}", most == 0 ? "no arguments" : chosen.operands,
                late == given.end() ? "" : fmt::format(". Flags such as {} go first.", *late));
 }

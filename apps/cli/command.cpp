@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "apps/cli/templates.hpp"
+#include "state/records.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -108,8 +108,9 @@ result<program_outcome> run_program(const program_call& call) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
   if (!in_time) {
-    return fail(fault::unavailable, "{} did not end within {}",
-                std::filesystem::path(*program).filename().native(),
+    const std::string name = std::filesystem::path(*program).filename();
+    if (call.cancel.stop_requested()) return fail(fault::unavailable, "{} was called off", name);
+    return fail(fault::unavailable, "{} did not end within {}", name,
                 spec::format_duration(call.timeout));
   }
   return program_outcome{

@@ -195,8 +195,9 @@ void fill_client(pb::AgentConfig::Client& client, findings& found) {
   written.MergeFrom(client.server_join().start_join());
   for (const std::string& text : written) {
     const auto server = read_endpoint("client.servers", text, standard_rpc_port, found);
-    if (server && std::ranges::count(client.servers(), server->text()) == 0)
-      client.add_servers(server->text());
+    // One that cannot be read has its error, and is kept so as not to be reported as missing too.
+    const auto address = server ? server->text() : text;
+    if (std::ranges::count(client.servers(), address) == 0) client.add_servers(address);
   }
   if (client.node_pool().empty()) client.set_node_pool("default");
   if (client.has_drain_on_shutdown() && !client.drain_on_shutdown().has_deadline()) {

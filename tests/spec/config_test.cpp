@@ -171,6 +171,10 @@ BOOST_AUTO_TEST_CASE(faults_are_named) {
            R"(did you mean "enabled"?)"}}) {
     expect_text(error_of(load(text)), message);
   }
+  const auto refusal =
+      error_of(load("data_dir = \"/d\"\nclient {\nenabled = true\nservers = [\"http://a:1\"]\n}"));
+  expect_text(refusal, "http://a:1");
+  BOOST_CHECK_EQUAL(refusal.find("add servers ="), std::string::npos);
   sources.paths = {folder / "missing.hcl"};
   expect_text(error_of(load("")), "No such file");
 }

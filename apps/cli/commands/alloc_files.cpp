@@ -26,21 +26,29 @@ std::string tail(const arguments& args, const end_reader& read_end) {
 }
 
 // Nomad's way when following with no stream chosen: each goes to the CLI's own of that name.
-void follow_both_logs(context& call, const std::string& path, query parameters) {
+int follow_both_logs(context& call, const std::string& path, query parameters) {
   parameters.insert({{"origin", "start"}, {"follow", "true"}});
   std::mutex one_writer;
+  std::string complaint;
   const auto follow = [&](const std::string& type, void (terminal::*show)(std::string_view)) {
     query own = parameters;
     own["type"] = type;
-    api(call.agent().chosen()).fetch(path, own, [&](std::string_view bytes) {
+    try {
+      api(call.agent().chosen()).fetch(path, own, [&](std::string_view bytes) {
+        const std::scoped_lock lock(one_writer);
+        (call.out.*show)(bytes);
+        call.out.flush();
+      });
+    } catch (const failure& problem) {
+      // It is said at once, as the other stream may go on for ever.
       const std::scoped_lock lock(one_writer);
-      (call.out.*show)(bytes);
-      call.out.flush();
-    });
+      if (std::exchange(complaint, problem.what()) != problem.what()) call.out.complain(complaint);
+    }
   };
   auto errors = std::async(std::launch::async, follow, "stderr", &terminal::error_data);
   follow("stdout", &terminal::data);
   errors.get();
+  return complaint.empty() ? 0 : 1;
 }
 
 int logs(context& call) {
@@ -53,8 +61,7 @@ int logs(context& call) {
                   {"type", args.on("stderr") ? "stderr" : "stdout"},
                   {"plain", "true"}};
   if (args.on("f") && !tails && !args.on("stdout") && !args.on("stderr")) {
-    follow_both_logs(call, path, log);
-    return 0;
+    return follow_both_logs(call, path, log);
   }
   const auto from = [&](const char* origin, std::int64_t offset, bool follow) {
     query parameters{

@@ -11,6 +11,7 @@
 #include "spec/job/admit.hpp"
 #include "spec/job/locate.hpp"
 #include "spec/job/parse.hpp"
+#include "spec/text/words.hpp"
 
 namespace troupe::cli {
 namespace {

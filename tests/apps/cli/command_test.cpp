@@ -88,6 +88,8 @@ BOOST_AUTO_TEST_CASE(mistakes_get_advice_and_nomads_exit_codes) {
   check_has(err, R"(Did you mean "status"?)");
   BOOST_TEST(type({"job", "run", "web.hcl", "-detach"}) == 1);
   check_has(err, "Flags such as -detach go first");
+  BOOST_TEST(type({"agent", "server.hcl"}) == 1);
+  check_has(err, "-config=server.hcl");
   BOOST_TEST(type({"plan"}) == 255);
   check_has(err, "troupe plan -help");
   BOOST_TEST(type({"node", "drain", "-enable", "-force", "-deadline=1m", "ab"}) == 1);
