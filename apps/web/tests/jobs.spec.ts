@@ -170,6 +170,12 @@ test("a dispatch carries its meta and payload, and a failed child can be retried
   expect(await log.text()).toBe("64 png größer 大\n");
 });
 
+test("a periodic job with nothing running shows its next launch", async ({ page, cluster }) => {
+  await cluster.run(jobFile("yearly", "true", { job: 'type = "batch"\n periodic { cron = "0 3 1 1 *" }' }));
+  await page.goto("/ui/jobs/yearly@default");
+  await expect(page.getByText("Until its next launch is due")).toBeVisible();
+});
+
 test("a parent keeps its children, newest first and a page at a time", async ({ page, cluster }) => {
   await cluster.run(
     jobFile("nightly", "true", {

@@ -94,7 +94,7 @@ export function Overview({ job, row }: JobProps): JSX.Element {
     <>
       {/* First, so that its buttons stay in place while the reasons come and go. */}
       {row.Deployment && <LatestRollout job={job} row={row} />}
-      <Why kind="job" id={job.ID} namespace={job.Namespace} always={row.State === "failed"} />
+      <Why kind="job" id={job.ID} namespace={job.Namespace} always={row.State === "failed" || row.Periodic} />
       {row.Children ? (
         <>
           <Details job={job} row={row} />
