@@ -19,6 +19,10 @@ bool awaits_health(const state::allocation& member) {
   return member.placement->has_health_watch() && member.verdict() == nullptr;
 }
 
+bool is_unhealthy(const state::allocation& member) {
+  return member.verdict() != nullptr && !is_healthy(member);
+}
+
 bool is_outdated(const dossier& file, const state::allocation& member) {
   return member.placement->job_revision() != file.head->revision();
 }
@@ -114,7 +118,9 @@ bool ask_node(inquiry& asking, pb::Reason& reason, const state::allocation& memb
 }
 
 pb::Reason explain_start(inquiry& asking, const state::allocation& member) {
-  const char* text = has_pending_task(member) ? "waits for a task to restart" : "has not started";
+  const auto text =
+      fmt::format("{}{}", is_unhealthy(member) ? "was judged unhealthy and " : "",
+                  has_pending_task(member) ? "waits for a task to restart" : "has not started");
   auto reason =
       about(member, {.wait = "start", .text = text, .since = member.placement->create_time()});
   for (const auto& id : member.placement->waits_for()) {
@@ -262,7 +268,7 @@ pb::Reason explain_alone(inquiry& asking, const state::allocation& member) {
   if (member.status() == pb::CLIENT_PENDING) return explain_start(asking, member);
   if (awaits_health(member)) return explain_health(asking, member);
 
-  const bool unhealthy = member.verdict() != nullptr && !is_healthy(member);
+  const bool unhealthy = is_unhealthy(member);
   auto reason = about(
       member,
       {.text = fmt::format("{} on node {:?}", unhealthy ? "was judged unhealthy" : "is running",

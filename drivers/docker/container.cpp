@@ -186,10 +186,12 @@ result<run_state> container::fetch() {
   const auto progress = [next = later()](const std::string& news) {
     next.soon([news](container& self) { self.hear_progress(news); });
   };
+  const auto stalled = [next = later()] { next.soon(&container::look_for_image); };
   const auto done = [next = later()](const result<>& outcome) {
     next.soon([outcome](container& self) { self.fetched(outcome); });
   };
-  claim_ = images_.fetch(std::move(*source), {.progress = progress, .done = done});
+  claim_ =
+      images_.fetch(std::move(*source), {.progress = progress, .stalled = stalled, .done = done});
   later().after(recipe_->fetch_timeout, [](container& self) {
     self.fetched(fail(fault::unavailable,
                       "its image_pull_timeout of {} has passed. The last news was: {}",
@@ -200,6 +202,11 @@ result<run_state> container::fetch() {
 
 void container::hear_progress(const std::string& news) {
   if (std::exchange(unborn_->message, news) != news) tell_followers(*unborn_);
+}
+
+// While its registry is out of reach, an operator may bring it some other way.
+void container::look_for_image() {
+  if (!recipe_->always_fetch && images_.engine_has(reference_)) fetched({});
 }
 
 void container::fetched(const result<>& outcome) {

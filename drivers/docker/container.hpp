@@ -63,6 +63,7 @@ class container : public std::enable_shared_from_this<container> {
   result<run_state> fetch();
   result<run_state> refuse(std::string why, bool recoverable);
   void hear_progress(const std::string& news);
+  void look_for_image();
   void fetched(const result<>& outcome);
   void tell_followers(const result<run_state>& state);
   void watch_exit();

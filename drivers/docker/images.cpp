@@ -157,6 +157,7 @@ class transfer : public std::enable_shared_from_this<transfer> {
         (!source_.archive || failed_with(outcome, fault::unavailable))) {
       tell(
           fmt::format("Trying again for image {}: {}", source_.reference, outcome.error().message));
+      for (const auto& listener : listeners(false)) listener->stalled();
       return begin_after(retry_delay);
     }
     if (!outcome && source_.may_go_without && !source_.credentials.empty()) {
@@ -213,6 +214,10 @@ image_claim image_store::fetch(image_source source, image_listener listener) {
   claim.shared->join(claim.listener);
   claim.shared->begin_after({});
   return claim;
+}
+
+bool image_store::engine_has(const std::string& reference) const {
+  return id_of(home_, reference).has_value();
 }
 
 void image_store::remember(const std::string& reference) {

@@ -22,6 +22,7 @@ struct image_source {
 // Each is called on any thread, and must not block.
 struct image_listener {
   std::function<void(std::string)> progress;
+  std::function<void()> stalled;  // An attempt has failed, and another will follow.
   std::function<void(result<>)> done;
 };
 
@@ -39,6 +40,8 @@ class image_store {
 
   // Claims with one reference and the same credentials share a pull.
   image_claim fetch(image_source source, image_listener listener);
+  // Blocks.
+  bool engine_has(const std::string& reference) const;
   // Notes that the image that has this reference now was brought by Troupe.
   void remember(const std::string& reference);
   // Blocks. Removes those that have been out of use for the node's image_delay, and says how long

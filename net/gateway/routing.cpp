@@ -209,7 +209,8 @@ void do_without_leader(call& asked, clock::time_point since) {
   const error why{fault::unavailable,
                   "No cluster leader: " +
                       (trouble.empty() ? "most servers must be up and in touch, with room on "
-                                         "their disks. Each one's /v1/agent/health says how it is"
+                                         "their disks. `troupe server members` shows which have "
+                                         "failed, and each one's /v1/agent/health how it is"
                                        : trouble)};
   if (trouble.empty() || journal.standing().members.size() > 1) return hold(asked, since, why);
   if (asked.request.method != "GET") throw refusal(why);

@@ -55,6 +55,15 @@ bool has_yet_to_pass(const entry& own, const offer& offered) {
   return known != last.end() ? known->starting() : !is_first_start(own);
 }
 
+// A check cannot pass while its task is not running, so the task is the better cause.
+std::optional<std::string> absent_task(const entry& own) {
+  for (const auto* task : tasks_behind(own, "")) {
+    if (own.task(task->name()).record().step() == pb::STEP_RUNNING) continue;
+    return fmt::format("task {:?} is not running", task->name());
+  }
+  return std::nullopt;
+}
+
 pb::ServiceInstance instance_of(const entry& own, const offer& offered,
                                 const std::string& datacenter, bool failing) {
   pb::ServiceInstance instance;
@@ -229,7 +238,7 @@ class registrar final : public attendant {
     if (!waiting) return;
     if (awaits_verdict && self.now() < deadline) {
       waiting->until = deadline;
-      in_the_way_ = waiting->reason;
+      in_the_way_ = absent_task(*self.own()).value_or(waiting->reason);
     }
     self.wait_for(std::move(*waiting));
   }

@@ -131,6 +131,17 @@ BOOST_AUTO_TEST_CASE(a_rollout_waits_for_health_then_an_operator) {
   says("failed (Deployment marked as failed)");
 }
 
+BOOST_AUTO_TEST_CASE(a_verdict_is_told_of_an_allocation_that_never_started) {
+  switch_off(add_machine("one"));
+  run({.group = update("")});
+  const auto id = allocations()[0].id();
+  ask(id);
+  says(id.substr(0, 8) + " has not started");
+  must(steer(job::set_health{.unhealthy = {id}}));
+  BOOST_TEST(ask(id) == "start");
+  says("was judged unhealthy and has not started");
+}
+
 BOOST_AUTO_TEST_CASE(a_start_is_followed_onto_its_node) {
   auto& host = add_machine("one");
   switch_off(host);

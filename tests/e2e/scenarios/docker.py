@@ -7,7 +7,7 @@ import signal
 
 from scenarios.networks import keep_leases_private, leftovers, network
 
-from harness.checks import becomes, fetch, has, same, throughout, until
+from harness.checks import becomes, fetch, has, same, stays, throughout, until
 from harness.docker import IMAGE, REGISTRY, Docker, Gate, Podman, Registry, container
 from harness.jobs import IDLE, NO_RETRY, block, constraint, group, job, port, task, update
 from harness.lab import Json, Lab, scenario
@@ -221,6 +221,20 @@ def images_come_and_go(lab: Lab) -> None:
 
     # What Troupe brought goes, and what was there before stays.
     becomes(docker.images, ["<none>:<none>", IMAGE, "pause:1"])
+
+
+@scenario
+def an_image_brought_by_hand_ends_the_wait_for_its_registry(lab: Lab) -> None:
+    docker = Docker(lab)
+    lab.up(top=docker.config())
+    image = f"{REGISTRY}/away:1"
+    lab.run(batch("content", container("cat /mark", image=image)))
+    lab.run(batch("insistent", container("cat /mark", image=image, config="force_pull = true")))
+    for name in ("content", "insistent"):
+        until(lambda name=name: any("Trying again" in why(lab, one) for one in lab.allocs(name)), "a second attempt")
+    docker.make_image(image, "by hand")
+    same(output(lab, ended(lab, "content")), "by hand")
+    stays(lambda: lab.allocs("insistent")[0]["ClientStatus"], "pending", 3)
 
 
 @scenario

@@ -4,7 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.checks import becomes, fetch, has, same, stays, throughout
+from harness.checks import becomes, fetch, has, same, stays, throughout, until
 from harness.jobs import NO_RETRY, QUICK_HEARTBEAT, block, group, job, port, release, task, update
 from harness.lab import Json, Lab, scenario
 from harness.services import BUILT_IN, certificate, check, results, service, site, why
@@ -92,6 +92,22 @@ def a_check_that_never_passes_fails_the_deployment(lab: Lab) -> None:
     becomes(lambda: set(lab.processes("web")), pids)
     events = {event["Type"]: event["DisplayMessage"] for event in lab.task_state(lab.allocs("web")[-1])["Events"]}
     has(events["Alloc Unhealthy"], 'check "socket"', "Connection refused")
+
+
+@scenario
+def a_task_that_never_starts_is_blamed_before_its_check(lab: Lab) -> None:
+    lab.up()
+    rules = update(health_check="checks", healthy_deadline="2s", progress_deadline="60s")
+    deaf = service(check("socket", "tcp"), port="http", **BUILT_IN)
+    unmet = block("template", data='{{ with nomadVar "nomad/jobs/web" }}{{ .key }}{{ end }}', destination="local/key")
+    lab.run(job("web", group(rules, port(), deaf, task("true", unmet))))
+
+    def verdict() -> str | None:
+        events = lab.task_state(lab.allocs("web")[0])["Events"]
+        return next((event["DisplayMessage"] for event in events if event["Type"] == "Alloc Unhealthy"), None)
+
+    becomes(verdict, 'Not healthy by its healthy_deadline, because task "main" is not running')
+    until(lambda: "was judged unhealthy and has not started" in lab.cli("why", "web"), "the verdict in `why`")
 
 
 @scenario
