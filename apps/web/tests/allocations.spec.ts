@@ -77,9 +77,15 @@ test("a log is followed, paused and saved, and stays text", async ({ page, clust
   await page.getByRole("button", { name: "Follow" }).click();
   await expect(log.getByText("while paused")).toBeInViewport();
 
+  // A scroll that is still gliding when Follow is pressed does not pause it again.
+  await log.evaluate((pane) => pane.scrollTo({ top: 0, behavior: "smooth" }));
+  await page.getByRole("button", { name: "Follow" }).dispatchEvent("click");
+  write("after the glide\n");
+  await expect(log.getByText("after the glide")).toBeInViewport();
+
   await expect(log).not.toContainText("line 0 ");
   await page.getByRole("button", { name: "Show earlier lines" }).click();
-  await expect(page.getByText("2,002 lines")).toBeVisible();
+  await expect(page.getByText("2,003 lines")).toBeVisible();
   await page.getByLabel("Filter lines").fill("LINE 1999");
   await expect(log).toHaveText(/^line 1999 =+\n$/);
   expect(await saved(page, "Download the log")).toEqual(readFileSync(feed));

@@ -73,6 +73,8 @@ function LogView({
   const { excerpt, error, wanted, want } = useLog(source);
   const [search] = useParam("search");
   const [wraps, setWraps] = useState(true);
+  // Each press of Follow makes a new pane, or a scroll that still glides would pause it again.
+  const [presses, setPresses] = useState(0);
   const pane = useRef<HTMLDivElement>(null);
   const scrolled = useRef({ top: 0, fromBottom: 0 });
   const isFollowing = wanted === tail;
@@ -82,7 +84,7 @@ function LogView({
     const bottom = pane.current.scrollHeight - pane.current.clientHeight;
     pane.current.scrollTop = excerpt.part.origin === "start" ? 0 : bottom - scrolled.current.fromBottom;
     scrolled.current.top = pane.current.scrollTop;
-  }, [excerpt, search, wraps]);
+  }, [excerpt, search, wraps, presses]);
 
   function onScroll({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void {
     const fromBottom = scrollHeight - clientHeight - scrollTop;
@@ -94,6 +96,7 @@ function LogView({
 
   function follow(): void {
     scrolled.current.fromBottom = 0;
+    setPresses(presses + 1);
     want(tail);
   }
 
@@ -132,6 +135,7 @@ function LogView({
       {excerpt && (
         <>
           <div
+            key={presses}
             ref={pane}
             class={wraps ? "text-pane log wraps" : "text-pane log"}
             role="log"
