@@ -341,12 +341,11 @@ class decision {
       enter(pb::STEP_WAITING);
     } else if (self_.store_ticket != 0) {
       wait_for("its start is being recorded on disk");
-    } else if (!self_.has_folder && ordered_.wanted == want::hold) {
-      // Its attendants begin once it has a folder, and a restarted client may have missed a stop.
-      wait_for(ordered_.reason);
     } else if (!self_.has_folder) {
-      if (self_.driver_ticket == 0) ask(call::prepare);
-      wait_for("its folder is being made");
+      // Its attendants begin once it has a folder, and a restarted client may have missed a stop.
+      const bool is_held = ordered_.wanted == want::hold;
+      if (!is_held && self_.driver_ticket == 0) ask(call::prepare);
+      wait_for(is_held ? ordered_.reason : "its folder is being made");
     } else if (prepared.failed) {
       suffer(*prepared.failed);
     } else if (prepared.waiting) {

@@ -208,10 +208,8 @@ BOOST_AUTO_TEST_CASE(a_failure_waits_for_its_delay_its_room_or_nothing) {
 
 BOOST_AUTO_TEST_CASE(a_remedy_can_be_pasted_into_a_shell) {
   add_machine("one");
-  run(
-      {.id = "it's;$(id)",
-       .group = "update { max_parallel = 0 }\nreschedule {\nattempts = 0\nunlimited = false\n}"}
-  );
+  run({.id = "it's;$(id)",
+       .group = "update { max_parallel = 0 }\nreschedule {\nattempts = 0\nunlimited = false\n}"});
   finish(allocations("it's;$(id)")[0], true);
   BOOST_TEST(ask("it's") == "work no-attempts");
   BOOST_TEST(top().causes(0).remedy().ends_with(R"(-force-reschedule 'it'\''s;$(id)'`.)"));
