@@ -107,7 +107,7 @@ def a_task_that_never_starts_is_blamed_before_its_check(lab: Lab) -> None:
         return next((event["DisplayMessage"] for event in events if event["Type"] == "Alloc Unhealthy"), None)
 
     becomes(verdict, 'Not healthy by its healthy_deadline, because task "main" is not running')
-    until(lambda: "was judged unhealthy and has not started" in lab.cli("why", "web"), "the verdict in `why`")
+    until(lambda: "was judged unhealthy and has not started" in why(lab, "web"), "the verdict in `why`")
 
 
 @scenario
